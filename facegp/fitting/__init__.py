@@ -1,0 +1,1 @@
+"""Locating a face and fitting a person's model to it."""

@@ -1,0 +1,1 @@
+"""Markups, the normalised frame, alignment, meshes and warps."""

@@ -1,0 +1,1 @@
+"""Images, video, label formats, manifests and saved models."""

@@ -1,0 +1,1 @@
+"""Features, and the models of shape and appearance."""

@@ -1,0 +1,1 @@
+"""Regressors from a frontal shape to the shape at another pose."""

@@ -1,0 +1,1 @@
+"""New poses and expressions of a labelled face, and their images."""

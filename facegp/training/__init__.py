@@ -1,0 +1,1 @@
+"""Learning a prior and the locator, on Lightning."""
