@@ -1,4 +1,4 @@
-"""The papers' normalised frame (Asthana et al. 2011, section 4.1)."""
+"""Frames that take a face's size away: the papers' (Asthana et al. 2011, section 4.1), and the face frame."""
 
 import torch
 from torch import Tensor
@@ -8,6 +8,8 @@ from facegp.geometry.similarity import Similarity
 
 # With the head tilted back the nose tip reaches the eye line, and the vertical unit would vanish.
 SMALLEST_VERTICAL_UNIT = 0.15  # of the horizontal one
+
+TYPICAL_ANCHORS = ((-0.5, -0.38), (0.5, -0.38), (0.0, 0.04), (-0.29, 0.38), (0.29, 0.38))
 
 
 def normalise(points: Tensor, markup: Markup) -> tuple[Tensor, Tensor]:
@@ -28,7 +30,12 @@ def denormalise(units: Tensor, normalised: Tensor) -> Tensor:
     return normalised * units[..., None, :]
 
 
-def upright(points: Tensor, markup: Markup) -> Similarity:
-    """The map of points [..., N, 2] that puts the outer eye corners at (∓0.5, 0)."""
-    corners = points.new_tensor([[-0.5, 0.0], [0.5, 0.0]])
-    return Similarity.between(markup.anchor_points(points)[..., :2, :], corners)
+def face_frame(anchors: Tensor) -> Similarity:
+    """The map from the face frame to the image, given a face's anchors [..., 5, 2].
+
+    In the face frame a face is upright about the origin, and the unit is near the distance between the
+    outer eye corners when it faces the camera. The nose swings with the pose, so it has no say.
+    """
+    return Similarity.between(
+        anchors.new_tensor(TYPICAL_ANCHORS), anchors, anchors.new_tensor([1, 1, 0, 1, 1])
+    )

@@ -41,7 +41,8 @@ class Similarity:
 
     def turn(self, vectors: Tensor) -> Tensor:
         """Rotate and scale displacements [..., N, 2]."""
-        return _times(self.gain[..., None, :], vectors)
+        real, imaginary = self.gain.unbind(-1)
+        return vectors @ torch.stack([real, imaginary, -imaginary, real], -1).unflatten(-1, (2, 2))
 
     def inverse(self) -> Self:
         gain = _conjugate(self.gain) / self.gain.square().sum(-1, keepdim=True).clamp_min(1e-24)
