@@ -58,10 +58,8 @@ def mismatch(regressor: Regressor, entry: str) -> InputError:
 
 def check_examples(inputs: Tensor, targets: Tensor, observed: Tensor, people: Tensor) -> None:
     """Refuse what `Regressor.fit` cannot learn from."""
-    if inputs.ndim != 2 or not inputs.shape == targets.shape == observed.shape == (
-        *people.shape,
-        inputs.shape[1],
-    ):
+    alike = inputs.shape == targets.shape == observed.shape
+    if inputs.ndim != 2 or not alike or people.shape != inputs.shape[:1]:
         shapes = ", ".join(str(list(tensor.shape)) for tensor in (inputs, targets, observed, people))
         raise ValueError(f"expected inputs, targets and observed [M, D] and people [M], got {shapes}")
     if not inputs.numel():

@@ -1,7 +1,5 @@
 """The default regressor."""
 
-from typing import Self
-
 import torch
 from gpytorch.kernels import Kernel, RBFKernel
 from torch import Tensor, nn
@@ -34,10 +32,9 @@ class DisplacementGP(GPRegressor):
         mean = self.mean.fit(self.inputs, self.targets, observed, people, ratio)
         self.stored_targets = ((self.targets - mean) * observed).half()
 
-    def restore(self, state: dict[str, Tensor]) -> Self:
-        super().restore(state)
+    def refresh(self) -> None:
+        super().refresh()
         self.mean.set_inputs(self.inputs)
-        return self
 
     def build(self, size: int, device: torch.device) -> None:
         super().build(size, device)

@@ -1,4 +1,4 @@
-"""Gaussian process regression (Asthana et al. 2011, sections 3.4 and 3.5 and appendix A)."""
+"""Gaussian process regression on all coordinates at once (Asthana et al. 2011, appendix A)."""
 
 import math
 from abc import abstractmethod
@@ -15,7 +15,7 @@ from facegp.errors import InputError
 from facegp.regression.base import Prediction, Regressor, mismatch
 from facegp.regression.folds import sample_people
 from facegp.regression.scaling import Scaling
-from facegp.regression.solvers import DenseSolver, LowRankSolver, Solver, low_rank_features
+from facegp.regression.solvers import DenseSolver, Solver
 
 KernelFactory = Callable[..., Kernel]  # called with the keywords ard_num_dims and batch_shape
 
@@ -48,6 +48,7 @@ class GPRegressor(Regressor, GP):
         for name in ("stored_inputs", "stored_targets", "observed", "people"):
             self.register_buffer(name, torch.empty(0))
         self._cache: tuple[object, Solver] | None = None
+        self.register_load_state_dict_post_hook(_refresh_after_loading)
 
     @property
     def inputs(self) -> Tensor:
@@ -110,7 +111,13 @@ class GPRegressor(Regressor, GP):
         for name, parameter in self.named_parameters():
             if name in state and state[name].shape != parameter.shape:
                 raise mismatch(self, name)
-        return super().restore(state)
+        super().restore(state)
+        self.refresh()
+        return self
+
+    def refresh(self) -> None:
+        """Renew whatever is derived from the stored examples, after they were replaced."""
+        self._cache = None
 
     def set_examples(self, inputs: Tensor, targets: Tensor, observed: Tensor, people: Tensor) -> None:
         """Keep `fit`'s arguments, in standard units."""
@@ -128,10 +135,13 @@ class GPRegressor(Regressor, GP):
         for part in self.kernel.modules():
             if isinstance(part, Kernel) and part.has_lengthscale:
                 # Standard inputs lie about √(2·dimensions) apart; much shorter scales have no gradient.
-                part.lengthscale = 2 * math.sqrt(dimensions)
+                start, bounds = 2 * math.sqrt(dimensions), part.raw_lengthscale_constraint
+                if (bounds.lower_bound < start).all() and (start < bounds.upper_bound).all():
+                    part.lengthscale = start
         self._cache = None
 
     def _solver(self) -> Solver:
+        """The solver for all rows, reused unless the hyperparameters have changed or need gradients."""
         parameters = list(self.parameters())
         if torch.is_grad_enabled() and any(parameter.requires_grad for parameter in parameters):
             return self.solve()
@@ -143,31 +153,5 @@ class GPRegressor(Regressor, GP):
         return self._cache[1]
 
 
-class DenseGP(GPRegressor):
-    """DNLR (equations 12 and A.5): each coordinate has its own ARD kernel on all the inputs."""
-
-    def layout(self, size: int) -> tuple[torch.Size, int]:
-        return torch.Size([size]), size
-
-    def arrange(self, inputs: Tensor) -> Tensor:
-        return inputs.expand(inputs.shape[1], -1, -1)
-
-
-class FullySparseGP(GPRegressor):
-    """FSNLR (equations 13, 14 and A.4): each coordinate has its own kernel on its own input alone.
-
-    On one dimension a smooth kernel has a small numerical rank, so the cost is linear in the rows.
-    """
-
-    def layout(self, size: int) -> tuple[torch.Size, int]:
-        return torch.Size([size]), 1
-
-    def arrange(self, inputs: Tensor) -> Tensor:
-        return inputs.T.contiguous()[..., None]
-
-    def solve(self, rows: Tensor | slice = slice(None)) -> Solver:
-        noise = self.likelihood.noise[:, 0]
-        features = low_rank_features(self.kernel, self.arrange(self.inputs[rows]), noise)
-        if features is None:
-            return super().solve(rows)
-        return LowRankSolver(features, noise, self.targets[rows].T, self.observed[rows].T)
+def _refresh_after_loading(regressor: GPRegressor, _incompatible_keys: object) -> None:
+    regressor.refresh()

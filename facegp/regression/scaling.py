@@ -54,7 +54,12 @@ class Scaling(nn.Module):
         return Prediction(inputs + moves.to(inputs.dtype), variance.to(inputs.dtype).expand_as(inputs))
 
 
-def count_people(observed: Tensor, people: Tensor) -> Tensor:
+def masked_mean(values: Tensor, observed: Tensor) -> Tensor:
+    """The mean [D] of finite values [M, D] where `observed` [M, D or 1], or zero where none is."""
+    return (values * observed).sum(0) / observed.sum(0).clamp_min(1)
+
+
+def _count_people(observed: Tensor, people: Tensor) -> Tensor:
     """How many people [D] have each coordinate observed at least once."""
     names, numbers = people.unique(return_inverse=True)
     rows = numbers.new_zeros(len(names), observed.shape[1]).index_add(0, numbers, observed.long())
@@ -63,9 +68,9 @@ def count_people(observed: Tensor, people: Tensor) -> Tensor:
 
 def _moments(values: Tensor, observed: Tensor, people: Tensor, guess: Tensor) -> tuple[Tensor, Tensor]:
     """Each column's mean [D], and a new person's variance [D] about it, which is never zero."""
-    rows, count = observed.sum(0).clamp_min(1), count_people(observed, people).clamp_min(1).to(values.dtype)
-    mean = (values * observed).sum(0) / rows
-    scatter = count * ((values - mean) * observed).square().sum(0) / rows
+    count = _count_people(observed, people).clamp_min(1).to(values.dtype)
+    mean = masked_mean(values, observed)
+    scatter = count * masked_mean((values - mean).square(), observed)
     informative = (count > 1) & (scatter > 1e-8 * guess)
     typical = (scatter / (count - 1))[informative].median() if informative.any() else guess
     variance = (scatter + PRIOR_PEOPLE * typical) / (count - 1 + PRIOR_PEOPLE)
