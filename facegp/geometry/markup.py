@@ -1,6 +1,6 @@
 """What each point of a labelling scheme means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -9,6 +9,13 @@ from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
 
 ANCHORS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+RIMS = (
+    ("left_upper_lid", "left_lower_lid"),
+    ("right_upper_lid", "right_lower_lid"),
+    ("upper_lip", "lower_lip"),
+    ("upper_inner_lip", "lower_inner_lip"),
+)
+IRISES = ("left_iris", "right_iris")
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,9 @@ class Markup:
 
     The anchors are the outer eye corners, the nose tip and the mouth corners. Each is the mean of the
     listed points, so a scheme that lacks one can stand in for it.
+
+    Only expressions need `contours`. Those of `RIMS` run from the left corner to the right one, which
+    each pair shares; those of `IRISES` are in any order.
     """
 
     name: str
@@ -25,18 +35,39 @@ class Markup:
     outline: list[int]
     mirror_pairs: list[list[int]]
     anchors: dict[str, list[int]]
+    contours: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if missing := [name for name in ANCHORS if not self.anchors.get(name)]:
             raise InputError(f"markup {self.name} lacks the anchors {', '.join(missing)}; list their points")
         paired = [index for pair in self.mirror_pairs for index in pair]
-        for group in (*self.parts.values(), *self.anchors.values(), self.outline, paired):
+        for group in (
+            *self.parts.values(),
+            *self.anchors.values(),
+            *self.contours.values(),
+            self.outline,
+            paired,
+        ):
             if wrong := [i for i in group if not isinstance(i, int) or not 0 <= i < self.size]:
                 raise InputError(
                     f"markup {self.name} names point {wrong[0]}; its points run from 0 to {self.size - 1}"
                 )
         if any(len(pair) != 2 for pair in self.mirror_pairs) or len(set(paired)) != len(paired):
             raise InputError(f"markup {self.name} must give each point at most one mirror partner")
+        self._check_contours()
+
+    def _check_contours(self) -> None:
+        known = [*(name for rim in RIMS for name in rim), *IRISES]
+        if unknown := [name for name in self.contours if name not in known]:
+            raise InputError(f"markup {self.name} has a contour {unknown[0]}; choose from {', '.join(known)}")
+        for rim in RIMS:
+            upper, lower = (self.contours.get(name, []) for name in rim)
+            joined = min(len(upper), len(lower)) >= 3 and (upper[0], upper[-1]) == (lower[0], lower[-1])
+            if (upper or lower) and not joined:
+                raise InputError(
+                    f"markup {self.name} must list {' and '.join(rim)} from the same left corner "
+                    f"to the same right corner, with at least one point between"
+                )
 
     @property
     def mirror_order(self) -> list[int]:

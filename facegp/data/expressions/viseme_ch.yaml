@@ -1,0 +1,24 @@
+# Viseme 6: tS, dZ and S, as in "chair", "join" and "she".
+open_jaw: 70
+lower_t_midlip: -130
+raise_b_midlip: -170
+stretch_l_cornerlip: -70
+stretch_r_cornerlip: -70
+lower_t_lip_lm: -110
+lower_t_lip_rm: -110
+raise_b_lip_lm: -150
+raise_b_lip_rm: -150
+raise_l_cornerlip: -30
+raise_r_cornerlip: -30
+push_b_lip: 180
+push_t_lip: 180
+lower_t_midlip_o: -130
+raise_b_midlip_o: -170
+stretch_l_cornerlip_o: -70
+stretch_r_cornerlip_o: -70
+lower_t_lip_lm_o: -110
+lower_t_lip_rm_o: -110
+raise_b_lip_lm_o: -150
+raise_b_lip_rm_o: -150
+raise_l_cornerlip_o: -30
+raise_r_cornerlip_o: -30

@@ -1,0 +1,22 @@
+# Viseme 11: e, as in "bed".
+open_jaw: 280
+lower_t_midlip: -70
+raise_b_midlip: -340
+stretch_l_cornerlip: 60
+stretch_r_cornerlip: 60
+lower_t_lip_lm: -40
+lower_t_lip_rm: -40
+raise_b_lip_lm: -300
+raise_b_lip_rm: -300
+raise_l_cornerlip: -110
+raise_r_cornerlip: -110
+lower_t_midlip_o: -70
+raise_b_midlip_o: -340
+stretch_l_cornerlip_o: 60
+stretch_r_cornerlip_o: 60
+lower_t_lip_lm_o: -40
+lower_t_lip_rm_o: -40
+raise_b_lip_lm_o: -300
+raise_b_lip_rm_o: -300
+raise_l_cornerlip_o: -110
+raise_r_cornerlip_o: -110

@@ -1,0 +1,22 @@
+# Viseme 12: I, as in "tip".
+open_jaw: 150
+lower_t_midlip: -80
+raise_b_midlip: -180
+stretch_l_cornerlip: 90
+stretch_r_cornerlip: 90
+lower_t_lip_lm: -70
+lower_t_lip_rm: -70
+raise_b_lip_lm: -150
+raise_b_lip_rm: -150
+raise_l_cornerlip: 30
+raise_r_cornerlip: 30
+lower_t_midlip_o: -80
+raise_b_midlip_o: -180
+stretch_l_cornerlip_o: 90
+stretch_r_cornerlip_o: 90
+lower_t_lip_lm_o: -70
+lower_t_lip_rm_o: -70
+raise_b_lip_lm_o: -150
+raise_b_lip_rm_o: -150
+raise_l_cornerlip_o: 30
+raise_r_cornerlip_o: 30

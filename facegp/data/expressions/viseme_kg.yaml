@@ -1,0 +1,22 @@
+# Viseme 5: k and g, as in "call" and "gas".
+open_jaw: 240
+lower_t_midlip: -50
+raise_b_midlip: -290
+stretch_l_cornerlip: 20
+stretch_r_cornerlip: 20
+lower_t_lip_lm: -30
+lower_t_lip_rm: -30
+raise_b_lip_lm: -260
+raise_b_lip_rm: -260
+raise_l_cornerlip: -100
+raise_r_cornerlip: -100
+lower_t_midlip_o: -50
+raise_b_midlip_o: -290
+stretch_l_cornerlip_o: 20
+stretch_r_cornerlip_o: 20
+lower_t_lip_lm_o: -30
+lower_t_lip_rm_o: -30
+raise_b_lip_lm_o: -260
+raise_b_lip_rm_o: -260
+raise_l_cornerlip_o: -100
+raise_r_cornerlip_o: -100

@@ -1,0 +1,24 @@
+# Viseme 13: Q, as in "top".
+open_jaw: 360
+lower_t_midlip: -70
+raise_b_midlip: -430
+stretch_l_cornerlip: -120
+stretch_r_cornerlip: -120
+lower_t_lip_lm: -20
+lower_t_lip_rm: -20
+raise_b_lip_lm: -360
+raise_b_lip_rm: -360
+raise_l_cornerlip: -140
+raise_r_cornerlip: -140
+push_b_lip: 160
+push_t_lip: 160
+lower_t_midlip_o: -70
+raise_b_midlip_o: -430
+stretch_l_cornerlip_o: -120
+stretch_r_cornerlip_o: -120
+lower_t_lip_lm_o: -20
+lower_t_lip_rm_o: -20
+raise_b_lip_lm_o: -360
+raise_b_lip_rm_o: -360
+raise_l_cornerlip_o: -140
+raise_r_cornerlip_o: -140

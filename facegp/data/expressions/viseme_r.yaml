@@ -1,0 +1,24 @@
+# Viseme 9: r, as in "red".
+open_jaw: 120
+lower_t_midlip: -70
+raise_b_midlip: -140
+stretch_l_cornerlip: -80
+stretch_r_cornerlip: -80
+lower_t_lip_lm: -50
+lower_t_lip_rm: -50
+raise_b_lip_lm: -130
+raise_b_lip_rm: -130
+raise_l_cornerlip: -50
+raise_r_cornerlip: -50
+push_b_lip: 130
+push_t_lip: 130
+lower_t_midlip_o: -70
+raise_b_midlip_o: -140
+stretch_l_cornerlip_o: -80
+stretch_r_cornerlip_o: -80
+lower_t_lip_lm_o: -50
+lower_t_lip_rm_o: -50
+raise_b_lip_lm_o: -130
+raise_b_lip_rm_o: -130
+raise_l_cornerlip_o: -50
+raise_r_cornerlip_o: -50

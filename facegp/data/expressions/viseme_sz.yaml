@@ -1,0 +1,22 @@
+# Viseme 7: s and z, as in "sir" and "zeal".
+open_jaw: 40
+lower_t_midlip: -80
+raise_b_midlip: -130
+stretch_l_cornerlip: 60
+stretch_r_cornerlip: 60
+lower_t_lip_lm: -70
+lower_t_lip_rm: -70
+raise_b_lip_lm: -110
+raise_b_lip_rm: -110
+raise_l_cornerlip: 20
+raise_r_cornerlip: 20
+lower_t_midlip_o: -80
+raise_b_midlip_o: -130
+stretch_l_cornerlip_o: 60
+stretch_r_cornerlip_o: 60
+lower_t_lip_lm_o: -70
+lower_t_lip_rm_o: -70
+raise_b_lip_lm_o: -110
+raise_b_lip_rm_o: -110
+raise_l_cornerlip_o: 20
+raise_r_cornerlip_o: 20

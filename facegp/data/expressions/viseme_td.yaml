@@ -1,0 +1,22 @@
+# Viseme 4: t and d, as in "tip" and "doll".
+open_jaw: 130
+lower_t_midlip: -60
+raise_b_midlip: -160
+stretch_l_cornerlip: 30
+stretch_r_cornerlip: 30
+lower_t_lip_lm: -40
+lower_t_lip_rm: -40
+raise_b_lip_lm: -140
+raise_b_lip_rm: -140
+raise_l_cornerlip: -50
+raise_r_cornerlip: -50
+lower_t_midlip_o: -60
+raise_b_midlip_o: -160
+stretch_l_cornerlip_o: 30
+stretch_r_cornerlip_o: 30
+lower_t_lip_lm_o: -40
+lower_t_lip_rm_o: -40
+raise_b_lip_lm_o: -140
+raise_b_lip_rm_o: -140
+raise_l_cornerlip_o: -50
+raise_r_cornerlip_o: -50

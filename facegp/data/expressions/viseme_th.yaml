@@ -1,0 +1,22 @@
+# Viseme 3: T and D, as in "think" and "that".
+open_jaw: 170
+lower_t_midlip: -60
+raise_b_midlip: -200
+stretch_l_cornerlip: 10
+stretch_r_cornerlip: 10
+lower_t_lip_lm: -40
+lower_t_lip_rm: -40
+raise_b_lip_lm: -180
+raise_b_lip_rm: -180
+raise_l_cornerlip: -70
+raise_r_cornerlip: -70
+lower_t_midlip_o: -60
+raise_b_midlip_o: -200
+stretch_l_cornerlip_o: 10
+stretch_r_cornerlip_o: 10
+lower_t_lip_lm_o: -40
+lower_t_lip_rm_o: -40
+raise_b_lip_lm_o: -180
+raise_b_lip_rm_o: -180
+raise_l_cornerlip_o: -70
+raise_r_cornerlip_o: -70

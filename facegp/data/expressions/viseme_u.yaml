@@ -1,0 +1,24 @@
+# Viseme 14: U, as in "book".
+open_jaw: 130
+lower_t_midlip: -60
+raise_b_midlip: -160
+stretch_l_cornerlip: -170
+stretch_r_cornerlip: -170
+lower_t_lip_lm: -20
+lower_t_lip_rm: -20
+raise_b_lip_lm: -110
+raise_b_lip_rm: -110
+raise_l_cornerlip: -50
+raise_r_cornerlip: -50
+push_b_lip: 260
+push_t_lip: 260
+lower_t_midlip_o: -90
+raise_b_midlip_o: -190
+stretch_l_cornerlip_o: -170
+stretch_r_cornerlip_o: -170
+lower_t_lip_lm_o: -40
+lower_t_lip_rm_o: -40
+raise_b_lip_lm_o: -140
+raise_b_lip_rm_o: -140
+raise_l_cornerlip_o: -50
+raise_r_cornerlip_o: -50
