@@ -24,7 +24,7 @@ __all__ = ["FAPS", "FAP_COUNT", "displacements", "supports_expressions"]
 # Lengths are in distances between the outer eye corners.
 TOUCHING = 0.03  # neighbours nearer than this pull about equally
 SKIN_REACH = 0.15  # a neighbour this far away pulls as hard as the skull holds
-JAW_HINGE = (0.35, -1.35)  # its y below the eyes, and its z behind the nose tip
+JAW_HINGE = (0.15, -1.35)  # its y below the eyes, and its z behind the nose tip
 
 
 def displacements(points: Tensor, markup: Markup, values: Tensor, depth: Tensor | None = None) -> Tensor:

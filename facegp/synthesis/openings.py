@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import torch
 from torch import Tensor
 
 from facegp.geometry.markup import Markup

@@ -2,21 +2,20 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
 from facegp.errors import InputError
 from facegp.geometry.markup import Markup
-from facegp.geometry.mesh import surround, triangulate
-from facegp.geometry.similarity import Similarity
-from facegp.geometry.warp import pull_back, rasterise, sample
+from facegp.geometry.mesh import triangulate
+from facegp.geometry.warp import pull_back, rasterise
 from facegp.synthesis.anatomy import supports_expressions
+from facegp.synthesis.backdrop import RING, backdrop
 from facegp.synthesis.filling import fill
 from facegp.synthesis.lips import parted, with_inner_lips
 from facegp.synthesis.openings import Opening
 from facegp.synthesis.textures import Textures
 
 __all__ = ["Textures", "render_views"]
-
-RING = 12  # points around the face, which hold the background
 
 
 def render_views(
@@ -39,10 +38,10 @@ def render_views(
         return image.new_zeros(0, len(image), *size)
     shapes = torch.cat([source[None], targets]).to(image)
     if not supports_expressions(markup):
-        return _warp(image, shapes, shapes[0], size)
+        return _warp(image, shapes, shapes[0], markup, size)
 
     shapes, upper, lower = with_inner_lips(shapes, markup)
-    views = _warp(image, shapes, parted(shapes[0], upper, lower), size)
+    views = _warp(image, shapes, parted(shapes[0], upper, lower), markup, size)
     if textures is None:
         return views
     teeth = image.new_ones(len(targets)) if teeth is None else teeth.to(image)
@@ -63,22 +62,23 @@ def _check(image: Tensor, source: Tensor, targets: Tensor, markup: Markup, teeth
         raise InputError(f"expected teeth [{len(targets)}], one for each view, got {list(teeth.shape)}")
 
 
-def _warp(image: Tensor, shapes: Tensor, layout: Tensor, size: tuple[int, int]) -> Tensor:
-    """The image moved from the first of shapes [1 + V, M, 2] to the others, on the mesh of `layout` [M, 2]."""
-    count = len(layout)
-    source = surround(shapes[0], RING)
-    # The ring moves rigidly, so the background turns and scales with the face and does not twist.
-    ring = Similarity.between(shapes[0], shapes[1:])(source[count:])
-    targets = torch.cat([shapes[1:], ring], 1)
+def _warp(image: Tensor, shapes: Tensor, layout: Tensor, markup: Markup, size: tuple[int, int]) -> Tensor:
+    """The image moved from the first of shapes [1 + V, M, 2] to the others, meshed as `layout` [M, 2]."""
+    around = backdrop(shapes, markup)
+    points = torch.cat([shapes, around], 1)
+    source, targets = points[0], points[1:]
 
-    triangles = triangulate(torch.cat([layout, source[count:]]))
-    on_face = (triangles < count).all(1)
+    triangles = triangulate(torch.cat([layout, around[0]]))
+    on_face = (triangles < len(source) - RING).all(1)
     face, background = triangles[on_face], triangles[~on_face]
-    # Any triangle of the ring carries that rigid motion, which serves for the pixels beyond it.
-    beyond = count + triangles.new_tensor([[0, RING // 3, 2 * RING // 3]])
+    # Any triangle of the ring carries its rigid motion, which serves for the pixels beyond it.
+    beyond = len(source) - RING + triangles.new_tensor([[0, RING // 3, 2 * RING // 3]])
 
     # Where a turn folds the far cheek, the face must hide the background, whose triangles are larger.
     front, back = rasterise(targets, face, size), rasterise(targets, background, size)
-    cover = torch.where(front >= 0, front + (1 + len(background)), back + 1)
+    cover = torch.where(front >= 0, front + len(background), back).add_(1)
+    # Putting the mesh in `grid_sample`'s coordinates saves converting every pixel's.
+    source = (2 * source + 1) / source.new_tensor(image.shape[:0:-1]) - 1
     origins = pull_back(source, targets, torch.cat([beyond, background, face]), cover)
-    return sample(image.expand(len(targets), -1, -1, -1), origins)
+    images = image.expand(len(targets), -1, -1, -1)
+    return grid_sample(images, origins, padding_mode="border", align_corners=False)
