@@ -3,5 +3,5 @@ _target_: facegp.regression.nonlinear.FullySparseGP
 kernel:
   _target_: gpytorch.kernels.RBFKernel
   _partial_: true
-steps: 20
+steps: 10
 tuning_rows: 1000

@@ -1,11 +1,11 @@
 """The default regressor."""
 
 import torch
-from gpytorch.kernels import Kernel, RBFKernel
+from gpytorch.kernels import RBFKernel
 from torch import Tensor, nn
 
 from facegp.regression.base import Prediction
-from facegp.regression.gp import GPRegressor, KernelFactory
+from facegp.regression.gp import GPRegressor, KernelFactory, with_lengthscales
 from facegp.regression.label_noise import LabelNoiseMean
 from facegp.regression.solvers import SharedSolver, Solver
 
@@ -51,15 +51,14 @@ class DisplacementGP(GPRegressor):
 
     def log_prior(self) -> Tensor | float:
         total = super().log_prior()
-        for part in self.kernel.modules():
-            if isinstance(part, Kernel) and part.has_lengthscale:
-                logs = part.lengthscale.log()
-                total = total - ((logs - logs.mean()) / LENGTHSCALE_SPREAD).square().sum() / 2
+        for part in with_lengthscales(self.kernel):
+            logs = part.lengthscale.log()
+            total = total - ((logs - logs.mean()) / LENGTHSCALE_SPREAD).square().sum() / 2
         return total
 
     def forward(self, inputs: Tensor) -> Prediction:
         standard = self.scaling(inputs)
         mean, variance = self.posterior(standard)
-        return self.scaling.prediction(
-            inputs, mean + self.mean(standard), variance + self.log_person_variance.exp()
-        )
+        correction, missed = self.mean(standard)
+        variance = variance + self.log_person_variance.exp() + missed
+        return self.scaling.prediction(inputs, mean + correction, variance)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Self
 
 import torch
-from gpytorch.kernels import Kernel, RBFKernel, ScaleKernel
+from gpytorch.kernels import Kernel, ScaleKernel
 from gpytorch.likelihoods import GaussianLikelihood
 from gpytorch.models import GP
 from torch import Tensor, nn
@@ -35,7 +35,7 @@ class GPRegressor(Regressor, GP):
 
     __call__ = nn.Module.__call__  # GPyTorch's own refuses to return a Prediction
 
-    def __init__(self, kernel: KernelFactory = RBFKernel, steps: int = 20, tuning_rows: int = 1000) -> None:
+    def __init__(self, kernel: KernelFactory, steps: int, tuning_rows: int) -> None:
         super().__init__()
         if isinstance(kernel, Kernel) or not callable(kernel):
             raise InputError("kernel must make a kernel when called; add `_partial_: true` to its settings")
@@ -43,7 +43,7 @@ class GPRegressor(Regressor, GP):
             raise InputError(
                 f"steps must be 0 or more and tuning_rows 1 or more, not {steps} and {tuning_rows}"
             )
-        self.make_kernel, self.steps, self.tuning_rows = kernel, steps, tuning_rows
+        self.kernel_factory, self.steps, self.tuning_rows = kernel, steps, tuning_rows
         self.scaling = Scaling()
         for name in ("stored_inputs", "stored_targets", "observed", "people"):
             self.register_buffer(name, torch.empty(0))
@@ -84,7 +84,8 @@ class GPRegressor(Regressor, GP):
 
     def log_prior(self) -> Tensor | float:
         """The log density of the hyperparameters, under whichever priors the kernel was given."""
-        return sum(prior.log_prob(value(owner)).sum() for _, owner, prior, value, _ in self.named_priors())
+        priors = self.kernel.named_priors()
+        return sum(prior.log_prob(value(owner)).sum() for _, owner, prior, value, _ in priors)
 
     def fit(self, inputs: Tensor, targets: Tensor, observed: Tensor, people: Tensor) -> Self:
         with torch.inference_mode(False), torch.enable_grad():
@@ -125,19 +126,22 @@ class GPRegressor(Regressor, GP):
         self.stored_inputs, self.stored_targets = inputs.half().contiguous(), targets.half().contiguous()
         self.observed, self.people = observed, people
 
+    def new_kernel(self, batch_shape: torch.Size, dimensions: int) -> Kernel:
+        return self.kernel_factory(ard_num_dims=dimensions, batch_shape=batch_shape)
+
     def build(self, size: int, device: torch.device) -> None:
         """Make the kernel and the likelihood for vectors of that size, at their starting values."""
         batch_shape, dimensions = self.layout(size)
-        base = self.make_kernel(ard_num_dims=dimensions, batch_shape=batch_shape)
+        base = self.new_kernel(batch_shape, dimensions)
         self.kernel = ScaleKernel(base, batch_shape=batch_shape).to(device, torch.float64)
         self.likelihood = GaussianLikelihood(batch_shape=batch_shape).to(device, torch.float64)
         self.kernel.outputscale, self.likelihood.noise = 0.3, 0.7
-        for part in self.kernel.modules():
-            if isinstance(part, Kernel) and part.has_lengthscale:
-                # Standard inputs lie about √(2·dimensions) apart; much shorter scales have no gradient.
-                start, bounds = 2 * math.sqrt(dimensions), part.raw_lengthscale_constraint
-                if (bounds.lower_bound < start).all() and (start < bounds.upper_bound).all():
-                    part.lengthscale = start
+        # Standard inputs lie about √(2·dimensions) apart; much shorter scales have no gradient.
+        start = 2 * math.sqrt(dimensions)
+        for part in with_lengthscales(self.kernel):
+            bounds = part.raw_lengthscale_constraint
+            if (bounds.lower_bound < start).all() and (start < bounds.upper_bound).all():
+                part.lengthscale = start
         self._cache = None
 
     def _solver(self) -> Solver:
@@ -151,6 +155,11 @@ class GPRegressor(Regressor, GP):
             with torch.inference_mode(False), torch.no_grad():  # a later call may want gradients through it
                 self._cache = key, self.solve()
         return self._cache[1]
+
+
+def with_lengthscales(kernel: Kernel) -> list[Kernel]:
+    """The parts of a kernel, such as the terms of a sum, that have a lengthscale."""
+    return [part for part in kernel.modules() if isinstance(part, Kernel) and part.has_lengthscale]
 
 
 def _refresh_after_loading(regressor: GPRegressor, _incompatible_keys: object) -> None:

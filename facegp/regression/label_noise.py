@@ -8,6 +8,7 @@ from facegp.regression.folds import held_out_folds
 NOISE_LEVELS = (0.1, 1.0, 10.0)  # guesses at the noise's variance, in standard units
 LARGEST_SLIP = 3.0  # standard deviations; a larger departure is the face's own, such as a smile
 FOLDS = 8
+RIDGE = 10.0  # on the levels' weights, whose estimates are nearly collinear
 
 
 class LabelNoiseMean(nn.Module):
@@ -44,19 +45,27 @@ class LabelNoiseMean(nn.Module):
             centre = inputs[~held].mean(0)
             slips[held] = _unexplained(inputs[held] - centre, *_principal_axes(inputs[~held] - centre))
         self.sizes = slips.square().mean(0).sqrt().clamp_min(1e-3)
+        slips = slips * self._trust(slips)
 
-        features = (self._plausible(slips) * ratio * observed[:, None]).transpose(0, 1).flatten(1)
-        ridge = torch.eye(len(features), dtype=inputs.dtype, device=inputs.device) * 10
+        features = (slips * ratio * observed[:, None]).transpose(0, 1).flatten(1)
+        ridge = torch.eye(len(features), dtype=inputs.dtype, device=inputs.device) * RIDGE
         weights = torch.linalg.solve(features @ features.T + ridge, features @ targets.flatten())
         self.gains = weights[:, None] * ratio * observed.any(0)
-        return (self._plausible(slips) * self.gains).sum(1)
+        return (slips * self.gains).sum(1)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """Standard inputs [B, D] to standard displacements [B, D]."""
-        return (self._plausible(_unexplained(inputs, self.modes, self.variances)) * self.gains).sum(1)
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Standard inputs [B, D] to standard displacements [B, D], and the variance [B, D] not undone.
 
-    def _plausible(self, slips: Tensor) -> Tensor:
-        return slips / (1 + (slips / (LARGEST_SLIP * self.sizes)) ** 4)
+        A departure too large to be a slip hides whatever slip there was, so that noise stays in.
+        """
+        slips = _unexplained(inputs, self.modes, self.variances)
+        trust = self._trust(slips)
+        missed = ((1 - trust) * self.sizes * self.gains).sum(1)
+        return (trust * slips * self.gains).sum(1), missed.square()
+
+    def _trust(self, slips: Tensor) -> Tensor:
+        """Near 1 for estimates [B, levels, D] of a plausible size, and near 0 for larger ones."""
+        return 1 / (1 + (slips / (LARGEST_SLIP * self.sizes)) ** 4)
 
 
 def _principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
