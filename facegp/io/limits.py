@@ -1,4 +1,4 @@
-"""The most that facegp reads. Each limit is far beyond real data, and is checked before the work it guards."""
+"""The most that facegp reads. Each limit is far beyond real data, and is checked before the work begins."""
 
 import stat
 from pathlib import Path

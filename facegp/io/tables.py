@@ -1,14 +1,18 @@
 """Text and tables, as people and spreadsheets save them."""
 
 import csv
+import io
 import itertools
 import math
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
+
+import numpy as np
 
 from facegp.errors import InputError
 from facegp.io.limits import check_file, unreadable
@@ -57,6 +61,35 @@ class Table:
             if any(map(str.strip, cells)):
                 yield self.header_line + reader.line_num, cells
 
+    def places(self, names: Iterable[str]) -> list[int]:
+        """Where the named columns are."""
+        counts, wanted = Counter(self.columns), list(names)
+        if wrong := [name for name in wanted if counts[name] != 1]:
+            raise ValueError(f"it has {counts[wrong[0]]} columns named {wrong[0]}")
+        place = {name: index for index, name in enumerate(self.columns)}
+        return [place[name] for name in wanted]
+
+    def numbers(self, places: list[int]) -> Iterator[tuple[list[str], np.ndarray]]:
+        """Each row's cells, and the numbers in those places. A row of the wrong length is refused."""
+        width = len(self.columns)
+        named = max(place for place, name in enumerate(self.columns, 1) if name)
+        for line, cells in self:
+            try:
+                if len(cells) < named or any(map(str.strip, cells[width:])):
+                    raise ValueError(f"it has {len(cells)} cells under {width} columns")
+                values = parse_numbers([cells[place] for place in places])
+            except ValueError as error:
+                raise ValueError(f"line {line}: {error}") from None
+            yield cells, values
+
+
+def find_header(head: str, is_header: Callable[[list[str]], bool], keep_case: bool = False) -> bool:
+    """Whether the start of a file has such a header."""
+    try:
+        return bool(Table(io.StringIO(head, newline=""), is_header, keep_case).columns)
+    except csv.Error:
+        return False
+
 
 def parse_number(cell: str) -> float:
     """A number with a decimal point or comma; NaN if it is missing.
@@ -73,6 +106,13 @@ def parse_number(cell: str) -> float:
         return float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
         raise ValueError(f"{text[:40]!r} is not a number") from None
+
+
+def parse_numbers(cells: Sequence[str]) -> np.ndarray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        return np.array([parse_number(cell) if cell else math.nan for cell in cells])
 
 
 def as_text(value: str) -> str:

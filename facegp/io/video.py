@@ -150,7 +150,7 @@ def _opened(path: Path) -> Iterator["av.VideoStream"]:
     check_file(Path(path))
     try:
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
-        container = av.open(os.path.abspath(path), container_options=options, metadata_errors="replace")
+        container = av.open(os.path.abspath(path), container_options=options)
     except PermissionError as error:
         raise unreadable(path, error) from None
     except av.FFmpegError as error:

@@ -1,0 +1,58 @@
+"""Label files: a module for each format, and the functions that read and write any of them."""
+
+from facegp.io.labels import (
+    asf,
+    coco,
+    cvat,
+    imglab,
+    ljson,
+    muct,
+    npy,
+    openface,
+    pts,
+    rows,
+    table,
+    tem,
+    tps,
+    wflw,
+    yolo,
+)  # importing a format registers it
+from facegp.io.labels.base import (
+    FORMATS,
+    Format,
+    ImageFormat,
+    SetFormat,
+    find_written_format,
+    written_formats,
+)
+from facegp.io.labels.face import Face, make_landmarks
+from facegp.io.labels.lookup import LabelReader, read_landmarks
+from facegp.io.labels.reading import labels_beside, read_faces
+from facegp.io.labels.rows import Row, RowWriter, format_row, header, read_rows
+from facegp.io.labels.source import LabelFile
+from facegp.io.labels.spool import FaceSet, Picture
+from facegp.io.labels.writing import write_faces
+
+__all__ = [
+    "FORMATS",
+    "Face",
+    "FaceSet",
+    "Format",
+    "ImageFormat",
+    "LabelFile",
+    "LabelReader",
+    "Picture",
+    "Row",
+    "RowWriter",
+    "SetFormat",
+    "find_written_format",
+    "format_row",
+    "header",
+    "labels_beside",
+    "make_landmarks",
+    "read_faces",
+    "read_landmarks",
+    "read_rows",
+    "write_faces",
+    "written_formats",
+]

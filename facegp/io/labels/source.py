@@ -1,0 +1,84 @@
+"""A label file that is being read, and the way from it to its images."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TextIO
+
+from facegp.errors import InputError
+from facegp.geometry.landmarks import Landmarks
+from facegp.io.labels.face import Face, picture_size
+from facegp.io.labels.naming import images_named, split_stem
+from facegp.io.tables import open_text, typed_path
+from facegp.io.targets import is_media
+
+
+@dataclass
+class LabelFile:
+    path: Path
+    image: Path | None = None  # the image whose labels are wanted, if the caller knows it
+    images: Path | None = None  # the folder in which the file's image names start, if not its own
+    _sizes: dict[Path, tuple[int, int]] = field(default_factory=dict)
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        with open_text(self.path) as file:
+            yield file
+
+    def lines(self) -> list[str]:
+        """The lines that are neither blank nor `#` comments, stripped."""
+        with self.open() as file:
+            return [
+                text for line in file if (text := line.strip()).strip(',;\t"') and not text.startswith("#")
+            ]
+
+    def named_image(self, *names: str) -> Path:
+        """The first of the file's names for an image that exists, or else the first."""
+        if not names[0] or any("\0" in name for name in names):
+            raise ValueError("an image has no valid name")
+        folders = [self.images] if self.images else [self.path.parent, self.path.parent / "images"]
+        places = (typed_path(name, folder) for name in names if name for folder in folders)
+        if self.images:  # the user's folder also stands in for one that has moved
+            first, *others = places
+            places = iter([first, self.images / first.name, *others])
+        return next(filter(os.path.exists, places), None) or typed_path(names[0], folders[0])
+
+    def image_with_stem(self, stem: str) -> Path | None:
+        """The image that a name without a suffix stands for. If there is none, the name alone is kept."""
+        if not stem:
+            return None
+        bare = self.named_image(stem)
+        for folder in (bare.parent, bare.parent / "jpg", bare.parent.parent / "jpg"):  # as MUCT is laid out
+            if found := images_named(folder, bare.name):
+                return found[0]
+        return bare
+
+    def own_image(self, *other_folders: Path) -> Path | None:
+        """The image that the file is named after, if there is exactly one."""
+        if self.image:
+            return self.image
+        name = split_stem(self.path.stem)[0]
+        for folder in (self.images or self.path.parent, *other_folders):
+            found = images_named(folder, name)
+            if len(found) > 1:  # a.png.pts leaves a.pts to a.jpg
+                found = [image for image in found if not os.path.exists(f"{image}{self.path.suffix}")]
+            if found:
+                return found[0] if len(found) == 1 else None
+        return (self.images or self.path.parent) / name if is_media(name) else None
+
+    def size_of(self, image: Path | None) -> tuple[int, int]:
+        """(height, width), for a format whose coordinates mean nothing without it."""
+        if image is None or not os.path.exists(image):
+            raise InputError(
+                f"{self.path} gives its points relative to the size of {image or 'its image'}, "
+                "which was not found; put the image beside it, or give the folder of images"
+            )
+        if image not in self._sizes:
+            self._sizes[image] = picture_size(image)
+        return self._sizes[image]
+
+    def face(self, landmarks: Landmarks, image: Path | None, **extras: Any) -> Face:
+        """A face of a file that is named after one image or frame."""
+        return Face(landmarks, image, frame=split_stem(self.path.stem)[1], **extras)

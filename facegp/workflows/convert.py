@@ -1,0 +1,86 @@
+"""Labels from one format to another."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from facegp.errors import InputError
+from facegp.geometry.markup import Markup
+from facegp.io.labels import (
+    FORMATS,
+    Face,
+    Format,
+    LabelFile,
+    find_written_format,
+    write_faces,
+    written_formats,
+)
+from facegp.io.labels.base import find_format
+from facegp.io.labels.reading import detect_format, parse, recognised_format
+from facegp.io.targets import natural_order, walk
+
+
+def convert(
+    input: Path,
+    output: Path,
+    format: str | None = None,
+    input_format: str | None = None,
+    images: Path | None = None,
+    markup: Markup | None = None,
+) -> int:
+    """Convert a label file, or a folder of them, and return the number of faces.
+
+    `format` is needed where the output's suffix does not settle it. `images` is the folder of the images, if
+    they are not beside their labels. No existing file is overwritten, and a failure leaves no output.
+    """
+    input, output = Path(input), Path(output)
+    format = find_written_format(format).name if format else _format_of(output)
+    if images is not None and not os.path.isdir(images):
+        raise InputError(f"{images} is not a folder; give the one that holds the images")
+    reader = find_format(input_format) if input_format else None
+    if input.is_dir():
+        faces, root = _read_folder(input, reader, images), images
+    else:
+        faces, root = parse(LabelFile(input, images=images), reader or detect_format(input)), images
+    first = next(faces, None)
+    if first is None:
+        raise InputError(f"{input} holds no labelled face; check that it is the right one")
+    # Folders are mirrored from where the labels start, unless their images are elsewhere.
+    start = Path(os.path.abspath(input if input.is_dir() else input.parent))
+    if root is None and input.is_dir() and Path(os.path.abspath(first.subject)).is_relative_to(start):
+        root = start
+    checked = (_checked(face, markup) for face in chain([first], faces))
+    return write_faces(checked, output, format, root, markup, overwrite=False)
+
+
+def _format_of(output: Path) -> str:
+    fitting = [name for name in written_formats() if FORMATS[name].suffixes[0] == output.suffix.lower()]
+    if len(fitting) != 1:
+        choices = ", ".join(fitting or written_formats())
+        raise InputError(f"the name {output} does not settle the format; set format= to one of {choices}")
+    return fitting[0]
+
+
+def _read_folder(folder: Path, reader: Format | None, images: Path | None) -> Iterator[Face]:
+    names = sorted(walk(str(folder)), key=natural_order)
+    if reader is None:
+        found = {format.name for name in names if (format := recognised_format(Path(name)))}
+        if len(found) != 1:
+            problem = f"labels in several formats ({', '.join(sorted(found))})" if found else "no label files"
+            raise InputError(f"{folder} holds {problem}; check the folder, or set input_format=")
+        reader = FORMATS[found.pop()]
+    for path in map(Path, names):
+        # Notes share suffixes with labels, and an empty YOLO file stands for an image with no face.
+        if path.suffix.lower() in reader.suffixes and recognised_format(path) is reader:
+            mirrored = images and images / path.parent.relative_to(folder)
+            yield from parse(LabelFile(path, images=images if reader.names_images else mirrored), reader)
+
+
+def _checked(face: Face, markup: Markup | None) -> Face:
+    if markup is not None and face.landmarks.size != markup.size:
+        raise InputError(
+            f"{face.source} has {face.landmarks.size} points, but markup {markup.name} has {markup.size}; "
+            "name the right markup, or none"
+        )
+    return face
