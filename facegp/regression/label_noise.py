@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from facegp.regression.folds import held_out_folds
 
 NOISE_LEVELS = (0.1, 1.0, 10.0)  # guesses at the noise's variance, in standard units
-LARGEST_SLIP = 3.0  # standard deviations; a larger departure is the face's own, such as a smile
+LARGEST_SLIP = 2.0  # standard deviations; a larger departure is the face's own, such as a smile
 FOLDS = 8
 RIDGE = 10.0  # on the levels' weights, whose estimates are nearly collinear
 
