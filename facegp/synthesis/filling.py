@@ -14,6 +14,7 @@ from facegp.synthesis.openings import Opening, closing, face_height, parting
 from facegp.synthesis.textures import Textures
 
 TEETH_HEIGHT = 0.15  # in face heights; a wider gap shows the cavity below the teeth, not longer teeth
+COLOURLESS = 0.01  # cheeks whose channels differ by less belong to a grey photo
 LID_RISE = 1.7  # how far the lid's texture reaches above the lower rim, in the open eye's gaps
 LID_MARGIN = 0.12  # how far it reaches past each corner, in the eye's widths
 
@@ -31,9 +32,11 @@ def fill(
 
     `shapes` [1 + V, N, 2] and their inner `lips` have the source first. `teeth` [V] is in 0..1.
     """
-    textures = textures.to(views).with_channels(len(image))
+    textures, cheeks = textures.to(views), cheek_colours(image, shapes[0], markup)
+    if len(image) != 3 or cheeks.diff().abs().max() < COLOURLESS:
+        textures = textures.grey(len(image))
     height = face_height(shapes, markup)
-    tints = cheek_colours(image, shapes[0], markup) / textures.skin
+    tints = cheeks / textures.skin
     views = _fill_mouth(views, lips, height, textures, tints.mean(0), teeth)
     for (upper, lower), lid, tint in zip(EYES, (textures.lid, textures.lid.flip(-1)), tints, strict=True):
         eye = Opening.between(shapes[:, markup.contours[upper]], shapes[:, markup.contours[lower]])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import torch
 from torch import Tensor
 
 from facegp.geometry.markup import Markup
@@ -50,9 +51,14 @@ class Opening:
 
 
 def face_height(shapes: Tensor, markup: Markup) -> Tensor:
-    """[V]: from the eyes to the mouth's corners in shapes [V, N, 2]. Unlike a width, it survives a turn."""
-    anchors = markup.anchor_points(shapes)
-    return (anchors[:, 3:].mean(1) - anchors[:, :2].mean(1)).square().sum(-1).add(1e-12).sqrt()
+    """[1 + V]: from the eyes to the mouth's corners, were shapes [1 + V, N, 2] posed like the first.
+
+    Yaw shortens a face's width and pitch its height, so the less shortened one gives the scale.
+    """
+    left, right, _, *mouth = markup.anchor_points(shapes).unbind(1)
+    spans = torch.stack([right - left, (mouth[0] + mouth[1] - left - right) / 2], 1)
+    lengths = spans.square().sum(-1).add(1e-12).sqrt()
+    return (lengths / lengths[0]).amax(1) * lengths[0, 1]
 
 
 def parting(gaps: Tensor) -> Tensor:

@@ -19,9 +19,7 @@ class Textures:
         """Move to a device or floating-point type."""
         return type(self)(*(texture.to(*target) for texture in vars(self).values()))
 
-    def with_channels(self, count: int) -> Self:
-        """The textures in colour for three channels, and otherwise in grey on each channel."""
-        if count == 3:
-            return self
+    def grey(self, count: int) -> Self:
+        """The textures with their luma in each of `count` channels."""
         luma = self.skin.new_tensor([0.299, 0.587, 0.114]).expand(count, 3)
         return type(self)(*((luma @ t.reshape(3, -1)).view(count, *t.shape[1:]) for t in vars(self).values()))
