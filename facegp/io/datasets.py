@@ -15,7 +15,7 @@ from facegp.io.targets import natural_order, walk
 IMM_NAME = re.compile(r"(?P<person>[0-9]{2})-(?P<shot>[1-6])[mf]\.asf", re.IGNORECASE)
 IMM_VIEWS = {"1": "frontal", "2": "smile", "3": "left", "4": "right"}  # 5 is side-lit and 6 is free
 IMM_POINTS = 58
-IMM_EYES = {13: 1, 21: -1}  # each eye's first point, and the way it turns: 1 is clockwise on screen
+IMM_EYES = {13: -1, 21: 1}  # each eye's first point, and the way it turns: 1 is clockwise on screen
 MUCT_VIEWS = {"a": "frontal", "b": "right", "c": "far_right", "d": "from_below", "e": "from_above"}
 MUCT_FILES = ("muct76-opencv.csv", "muct76.csv")
 MUCT_EYE_CORNERS = [27, 32]

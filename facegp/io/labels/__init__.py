@@ -1,6 +1,6 @@
 """Label files: a module for each format, and the functions that read and write any of them."""
 
-from facegp.io.labels import (
+from facegp.io.labels import (  # noqa: F401  (importing a format registers it)
     asf,
     coco,
     cvat,
@@ -16,7 +16,7 @@ from facegp.io.labels import (
     tps,
     wflw,
     yolo,
-)  # importing a format registers it
+)
 from facegp.io.labels.base import (
     FORMATS,
     Format,

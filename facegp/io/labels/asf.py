@@ -49,7 +49,7 @@ class Asf(ImageFormat):
 
 
 def _paths(face: Face) -> list[tuple[list[int], bool]]:
-    """Runs of consecutive points that are joined, and whether each is closed: all that the format can draw."""
+    """Runs of consecutive points that are joined, and whether each is closed. The format draws no more."""
     count, joined = face.landmarks.size, {frozenset(edge) for edge in face.edges}
     breaks = [point for point in range(1, count) if {point - 1, point} not in joined]
     if len(breaks) == count - 1:  # menpo cannot read a file that joins nothing

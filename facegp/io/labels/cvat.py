@@ -3,7 +3,10 @@
 import math
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import TextIO
 from xml.etree.ElementTree import Element
@@ -18,6 +21,8 @@ from facegp.io.labels.spool import FaceSet, Picture
 from facegp.io.labels.syntax import read_xml, rounded, xml_attributes, xml_text
 from facegp.io.limits import MAX_SET_BYTES
 
+LOOSE = "\0"  # in place of a skeleton's label, for the points that are in none
+
 
 class Cvat(SetFormat):
     name = "cvat"
@@ -31,21 +36,21 @@ class Cvat(SetFormat):
         root = _read_root(file.path)
         schemes, video = _read_schemes(root), root.findtext("meta//source", "")
         for image in root.iterfind("image"):
-            frame = int(image.get("frame", 0))
-            path = file.named_image(image.attrib["name"], image.get("path", ""))
-            if "frame" in image.attrib:  # written from a video, whose frames are not files
+            name, frame = image.attrib["name"], int(image.get("frame", 0))
+            if "frame" in image.attrib:  # facegp wrote it from a video, whose frames are not files
                 path = file.named_image(image.attrib["path"])
-            elif video and image.attrib["name"].startswith("frame_"):
+            elif video and name.startswith("frame_"):
                 path, frame = file.named_image(video), int(image.attrib["id"])
+            else:
+                path = file.named_image(name, image.get("path", ""))
             size = int(image.get("height", 0)), int(image.get("width", 0))
-            for shape in _shapes(image):
-                where = {"image": path, "frame": frame, "size": size if min(size) > 0 else None}
-                yield from _read_shape(shape, shape.get("label", ""), schemes, where)
+            for face in _read_image(image, schemes):
+                yield replace(face, image=path, frame=frame, size=size if min(size) > 0 else None)
         for track in root.iterfind("track"):
-            path_or_none = file.named_image(video) if video else file.own_image()
+            clip = file.named_image(video) if video else file.own_image()
             for shape in _shapes(track):
-                where = {"image": path_or_none, "frame": int(shape.attrib["frame"])}
-                yield from _read_shape(shape, track.get("label", ""), schemes, where)
+                for face in _read_shape(shape, schemes.get(track.get("label", ""), [])):
+                    yield replace(face, image=clip, frame=int(shape.attrib["frame"]))
 
     def write(self, faces: FaceSet, file: TextIO, path: Path) -> None:
         schemes = [distinct_labels(face.names, face.landmarks.size) for face in faces.schemes]
@@ -86,42 +91,66 @@ def _read_root(path: Path) -> Element:
 
 def _read_schemes(root: Element) -> dict[str, list[str]]:
     """Each skeleton's point labels, in the order in which they are declared, or else first used."""
-    declared: dict[str, dict[str, None]] = {}
-    for label in root.iterfind("meta//labels/label[parent]"):
-        declared.setdefault(label.findtext("parent", ""), {})[label.findtext("name", "")] = None
-    for holder in (*root.iterfind("image/skeleton"), *root.iterfind("track")):
-        for point in holder.iterfind(".//points[@label]"):
-            declared.setdefault(holder.get("label", ""), {})[point.attrib["label"]] = None
-    for labels in declared.values():
-        check_count(len(labels))
-    return {skeleton: in_number_order(list(labels)) for skeleton, labels in declared.items()}
+    uses = [
+        (holder.get("label", ""), point.attrib["label"])
+        for holder in (*root.iterfind("image/skeleton"), *root.iterfind("track"))
+        for point in holder.iterfind(".//points[@label]")
+    ]
+    loose = [point.get("label", "") for point in root.iterfind("image/points") if _is_loose(point)]
+    used = set(loose)
+    declared = [
+        (label.findtext("parent") or LOOSE, label.findtext("name", ""))
+        for label in root.iterfind("meta//labels/label")
+        if label.findtext("parent") or label.findtext("name") in used
+    ]
+    schemes = defaultdict(list)
+    for skeleton, label in dict.fromkeys([*declared, *uses, *((LOOSE, label) for label in loose)]):
+        schemes[skeleton].append(label)
+    return {skeleton: in_number_order(labels) for skeleton, labels in schemes.items()}
 
 
 def _shapes(holder: Element) -> list[Element]:
     return [shape for shape in holder if shape.tag in ("skeleton", "points") and shape.get("outside") != "1"]
 
 
-def _read_shape(shape: Element, label: str, schemes: dict[str, list[str]], where: dict) -> Iterator[Face]:
+def _is_loose(shape: Element) -> bool:
+    """Whether it is a lone point, as when each landmark is placed under a label of its own."""
+    return shape.tag == "points" and ";" not in shape.attrib["points"].strip("; ")
+
+
+def _read_image(image: Element, schemes: dict[str, list[str]]) -> Iterator[Face]:
+    shapes = _shapes(image)
+    for shape in filterfalse(_is_loose, shapes):
+        yield from _read_shape(shape, schemes.get(shape.get("label", ""), []))
+    if loose := list(filter(_is_loose, shapes)):
+        yield _match_points(loose, schemes[LOOSE])
+
+
+def _read_shape(shape: Element, labels: list[str]) -> Iterator[Face]:
     person = shape.findtext("attribute[@name='person']", "")
     if shape.tag == "points":
-        points = [_read_point(pair) for pair in shape.attrib["points"].strip("; ").split(";")]
-        yield Face(make_landmarks(points), person=person, **where)
-        return
-    present = {
-        point.attrib["label"]: point for point in shape.iterfind("points") if point.get("outside") != "1"
-    }
-    if present:
-        labels = schemes[label]
-        elements = [present.get(name) for name in labels]
-        points = [(math.nan, math.nan) if e is None else _read_point(e.attrib["points"]) for e in elements]
-        visible = [e is not None and e.get("occluded") != "1" for e in elements]
-        yield Face(make_landmarks(points, visible), names=names_from(labels), person=person, **where)
+        pairs = shape.attrib["points"].strip("; ").split(";")
+        yield Face(make_landmarks(list(map(_read_point, pairs))), person=person)
+    elif present := _shapes(shape):
+        yield replace(_match_points(present, labels), person=person)
+
+
+def _match_points(points: list[Element], labels: list[str]) -> Face:
+    """By label, since CVAT exports a skeleton's points in any order."""
+    check_count(len(labels))
+    by_label = {point.attrib["label"]: point for point in points}
+    if len(by_label) != len(points):
+        raise ValueError("two points of one face have the same label")
+    elements = [by_label.get(label) for label in labels]
+    places = [(math.nan, math.nan) if e is None else _read_point(e.attrib["points"]) for e in elements]
+    visible = [e is not None and e.get("occluded") != "1" for e in elements]
+    return Face(make_landmarks(places, visible), names=names_from(labels))
 
 
 def _read_point(text: str) -> tuple[float, float]:
     if text.count(",") != 1:
         raise ValueError(f"{text[:40]!r} is not a point x,y")
-    x, y = text.split(",")
+    x, y = text.strip("; ").split(",")
     return float(x), float(y)
 
 

@@ -91,7 +91,7 @@ def make_landmarks(points: ArrayLike, visible: ArrayLike = True) -> Landmarks:
 
 
 def visible_from_flags(flags: np.ndarray) -> np.ndarray:
-    """Undo `Face.flags`. Predictions put a score there, or 1 throughout, and then nothing placed is hidden."""
+    """Undo `Face.flags`. Predictions put a score there, or 1 throughout, and mean nothing hidden by it."""
     return flags >= 2 if (flags == 2).any() else flags > 0
 
 

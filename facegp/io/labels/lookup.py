@@ -45,6 +45,8 @@ class LabelReader:
         if box and len(faces) > 1:
             faces = [face for face in faces if _is_inside(face, box)] or faces
         if len(faces) > 1:
+            faces = _without_details(faces)
+        if len(faces) > 1:
             raise InputError(
                 f"{path} has {len(faces)} faces{where}; keep one, or choose it in a manifest by "
                 f"{'its box' if image else 'naming its image'}"
@@ -62,7 +64,7 @@ class _Index:
             self.by_name[_comparable(face.subject.name)].append(face)
 
     def faces_on(self, image: Path | None) -> list[Face]:
-        """By the image's path. Label files often move away from their images, so then by how the paths end."""
+        """By the image's path, or else by how the paths end, as labels often move away from their images."""
         if image is None or (len(self.faces) == 1 and self.faces[0].image is None):
             return self.faces
         image = Path(os.path.abspath(image))
@@ -92,6 +94,14 @@ def _is_another_image(listed: Path, image: Path, shared: int) -> bool:
         places.append(Path(image.parents[shared + 1], *listed.parts[-shared - 2 :]))
     rival = next(filter(os.path.isfile, places), None)
     return rival is not None and os.path.isfile(image) and not filecmp.cmp(rival, image, shallow=False)
+
+
+def _without_details(faces: list[Face]) -> list[Face]:
+    """Drop smaller sets of points on the same face, such as the pupils beside a full markup."""
+    main = max(faces, key=lambda face: face.landmarks.size)
+    left, top, width, height = main.bounds()
+    box = left, top, left + width, top + height
+    return [face for face in faces if face.landmarks.size == main.landmarks.size or not _is_inside(face, box)]
 
 
 def _is_inside(face: Face, box: Box) -> bool:

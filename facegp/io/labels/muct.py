@@ -42,7 +42,7 @@ class Muct(Format):
             points = values.reshape(-1, 2)
             points[(points == 0).all(1)] = np.nan
             if centred:
-                points = points * (1, -1) + (WIDTH / 2, HEIGHT / 2 - 1)
+                points = points * (1, -1) + (WIDTH / 2, HEIGHT / 2)
             match = NAME.fullmatch(name)
             yield Face(
                 make_landmarks(points), file.image_with_stem(name), person=match["person"] if match else ""

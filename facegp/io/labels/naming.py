@@ -2,13 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
-from facegp.io.images import IMAGE_SUFFIXES
+from facegp.io.images import is_image
 from facegp.io.targets import is_media, natural_order
-from facegp.io.video import VIDEO_SUFFIXES
+from facegp.io.video import is_video
 
+CLOCK_TICK = 2  # seconds, on FAT disks
 _STEM = re.compile(r"(?P<image>.+?)(\.frame(?P<frame>[0-9]{6,}))?(\.face[0-9]+)?", re.DOTALL)
 _NUMBERED = re.compile(r"(?P<index>[0-9]{1,9})( (?P<name>.*))?", re.DOTALL)
 
@@ -16,7 +20,7 @@ _NUMBERED = re.compile(r"(?P<index>[0-9]{1,9})( (?P<name>.*))?", re.DOTALL)
 def label_stem(image: Path, stem_is_shared: bool, frame: int | None, number: int | None) -> str:
     """`a` for a.jpg if that says it all. Otherwise `a.jpg`, `a.jpg.face2` or `clip.mp4.frame000012`."""
     markers = ("" if frame is None else f".frame{frame:06}") + ("" if number is None else f".face{number}")
-    misleading = is_media(image.stem) or split_stem(image.stem)[0] != image.stem
+    misleading = not is_media(image) or is_media(image.stem) or split_stem(image.stem)[0] != image.stem
     return image.name + markers if markers or stem_is_shared or misleading else image.stem
 
 
@@ -30,16 +34,27 @@ def images_named(folder: Path, name: str) -> list[Path]:
     """The image with this name, or else the photos with this stem, or else the videos."""
     if is_media(name) and os.path.isfile(folder / name):
         return [folder / name]
-    return files_with_stem(folder, name, IMAGE_SUFFIXES) or files_with_stem(folder, name, VIDEO_SUFFIXES)
+    found = files_with_stem(folder, name)
+    return list(filter(is_image, found)) or list(filter(is_video, found))
 
 
-def files_with_stem(folder: Path, stem: str, suffixes: Iterable[str]) -> list[Path]:
-    """Tries each name in turn, because listing a folder of a million files for each of them would not do."""
-    start, found = os.path.join(folder, stem), []
-    for suffix in suffixes:
-        if name := next(filter(os.path.isfile, (start + suffix, start + suffix.upper())), None):
-            found.append(Path(name))
-    return found
+def files_with_stem(folder: Path, stem: str) -> list[Path]:
+    """The files that differ only in their suffix. A folder is listed once for as long as it is unchanged."""
+    try:
+        changed = os.stat(folder).st_mtime
+        # A disk's clock may be too coarse to show a second change soon after the first.
+        listing = _listing.__wrapped__ if abs(time.time() - changed) < CLOCK_TICK else _listing
+        return [folder / name for name in listing(os.path.abspath(folder), changed).get(stem, ())]
+    except OSError:
+        return []
+
+
+@lru_cache(maxsize=8)
+def _listing(folder: str, changed: float) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in sorted(os.listdir(folder)):
+        names[name.rpartition(".")[0]].append(name)
+    return names
 
 
 def numbered(names: Sequence[str] | None, count: int) -> list[str]:
@@ -50,9 +65,9 @@ def numbered(names: Sequence[str] | None, count: int) -> list[str]:
 
 def distinct_labels(names: Sequence[str] | None, count: int) -> list[str]:
     """The names themselves if they can tell the points apart without suggesting another order."""
-    if names and len(set(names)) == count and all(name.strip() == name != "" for name in names):
-        if not all(map(_NUMBERED.fullmatch, names)):
-            return list(names)
+    distinct = names and len(set(names)) == count and all(name.strip() == name != "" for name in names)
+    if names and distinct and not all(map(_NUMBERED.fullmatch, names)):
+        return list(names)
     return numbered(names, count)
 
 

@@ -89,13 +89,14 @@ def labels_beside(image: Path) -> Path:
     image = Path(image)
     check_file(image)
     named, stemmed = (
-        files_with_stem(image.parent, stem, label_suffixes()) for stem in (image.name, image.stem)
+        [path for path in files_with_stem(image.parent, stem) if _with_suffix(path)]
+        for stem in (image.name, image.stem)
     )
     # Notes and photo libraries' sidecars share suffixes with labels.
     found = list(filter(recognised_format, named)) or list(filter(recognised_format, stemmed)) or stemmed
     if not found:
         raise InputError(
-            f"{image} has no label file beside it; add one such as {image.stem}.pts, or name it with landmarks="
+            f"{image} has no label file beside it; add {image.stem}.pts or the like, or set landmarks="
         )
     if len(found) > 1:
         names = ", ".join(path.name for path in found)

@@ -25,7 +25,7 @@ _NEEDS_QUOTES = re.compile(r'[,"\r\n]|^ ')
 
 @dataclass(slots=True)
 class Row:
-    """None and NaN are empty cells."""
+    """None is an empty cell. A point with no place is NaN, which sets it apart from the padding."""
 
     image: str
     frame: int = 0
@@ -153,7 +153,7 @@ def _padded(values: np.ndarray | None, width: int, pattern: str) -> str:
     flat = tuple(values.ravel().tolist())
     if len(flat) > width:
         raise ValueError(f"a row has {len(flat)} values for {width} columns")
-    return (pattern * len(flat) % flat).replace("nan", "") + "," * (width - len(flat))
+    return (pattern * len(flat) % flat).replace("nan", "NaN") + "," * (width - len(flat))
 
 
 class _RowParser:
@@ -192,14 +192,16 @@ class _RowParser:
             value = parse_number(text[name]) if text[name] else math.nan
             setattr(row, name, None if math.isnan(value) else value)
 
-        values = parse_numbers(self.per_point(cells))
+        per_point = self.per_point(cells)
+        values = parse_numbers(per_point)
         points, extras = (
             values[: 2 * self.count].reshape(-1, 2),
             values[2 * self.count :].reshape(-1, self.count),
         )
-        placed = ~np.isnan(points).all(1)
-        if placed.any():
-            count = np.flatnonzero(placed | ~np.isnan(extras).all(0))[-1] + 1
+        if not np.isnan(points).all():
+            count = next(
+                count for count in range(self.count, 0, -1) if any(per_point[2 * count - 2 : 2 * count])
+            )
             row.points = points[:count]
             for name, column in zip(self.extras, extras[:, :count], strict=True):
                 setattr(row, name, None if np.isnan(column).all() else column)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TextIO
 
 from facegp.errors import InputError
@@ -20,7 +20,8 @@ class LabelFile:
     path: Path
     image: Path | None = None  # the image whose labels are wanted, if the caller knows it
     images: Path | None = None  # the folder in which the file's image names start, if not its own
-    _sizes: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    _sizes: dict[Path, tuple[int, int]] = field(default_factory=dict, init=False)
+    _last_found: tuple[tuple[str, ...], Path] | None = field(default=None, init=False)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -35,21 +36,28 @@ class LabelFile:
             ]
 
     def named_image(self, *names: str) -> Path:
-        """The first of the file's names for an image that exists, or else the first."""
+        """Where the image is that the file calls by these names, or else where the first name points."""
         if not names[0] or any("\0" in name for name in names):
             raise ValueError("an image has no valid name")
-        folders = [self.images] if self.images else [self.path.parent, self.path.parent / "images"]
-        places = (typed_path(name, folder) for name in names if name for folder in folders)
-        if self.images:  # the user's folder also stands in for one that has moved
-            first, *others = places
-            places = iter([first, self.images / first.name, *others])
-        return next(filter(os.path.exists, places), None) or typed_path(names[0], folders[0])
+        if self._last_found is None or self._last_found[0] != names:  # a video's rows all name one file
+            found = next(filter(os.path.exists, self._places(names)), None)
+            self._last_found = names, found or next(self._places(names))
+        return self._last_found[1]
+
+    def _places(self, names: tuple[str, ...]) -> Iterator[Path]:
+        folder = self.images or self.path.parent
+        first = typed_path(names[0], folder)
+        yield first
+        yield typed_path(names[0], folder / "images")  # as CVAT and COCO exports are laid out
+        if self.images or PureWindowsPath(names[0]).drive:  # the images have moved since
+            yield folder / first.name
+        yield from (typed_path(name, folder) for name in names[1:] if name)
 
     def image_with_stem(self, stem: str) -> Path | None:
         """The image that a name without a suffix stands for. If there is none, the name alone is kept."""
         if not stem:
             return None
-        bare = self.named_image(stem)
+        bare = typed_path(stem, self.images or self.path.parent)
         for folder in (bare.parent, bare.parent / "jpg", bare.parent.parent / "jpg"):  # as MUCT is laid out
             if found := images_named(folder, bare.name):
                 return found[0]

@@ -106,7 +106,7 @@ class FaceSet:
             first = faces[0]
             size = first.size or (self._video_size(path) if first.in_video else None)
             yield Picture(
-                path, self._name(path), frame if first.in_video else None, faces, bool(shared), size
+                path, self._name(path), frame if frame or first.in_video else None, faces, bool(shared), size
             )
 
     def _pack(self, face: Face) -> tuple:

@@ -63,7 +63,7 @@ class Yolo(ImageFormat):
         counts = sorted({face.landmarks.size for face in faces.schemes})
         if len(counts) > 1:
             raise InputError(
-                f"YOLO holds one number of points, but the faces have {counts}; export them separately, or as coco"
+                f"YOLO holds one number of points, but the faces have {counts}; export as coco instead"
             )
         if counts:
             schemes = dict(enumerate(faces.schemes))
