@@ -25,10 +25,13 @@ OUTLINE_NOISE = 4.0  # times the others': the outline slides along the silhouett
 RIGID_ITERATIONS = 2
 
 
-def reconstruct(views: Landmarks, markup: Markup, modes: int = 6, iterations: int = 6) -> Shape3D:
+def reconstruct(
+    views: Landmarks, markup: Markup, modes: int = 6, iterations: int = 6, frontal: Tensor | None = None
+) -> Shape3D:
     """A 3D shape model from views [V, N], each in its own similarity frame, by EM.
 
-    `views[0]` is frontal, and has zero yaw and pitch under the result. There are at most V − 1 modes.
+    `frontal` [V] marks the frontal views, by default only the first. Their mean has zero yaw and pitch
+    under the result, so with many people, mark everyone's. There are at most V modes.
     Orthographic views cannot tell a head from its mirror image in depth; the generic head, as the start
     and as the mean's prior, settles that and the depth's scale.
     """
@@ -36,9 +39,11 @@ def reconstruct(views: Landmarks, markup: Markup, modes: int = 6, iterations: in
         raise InputError(
             f"expected views [V, {markup.size}, 2] of {markup.name}, got {list(views.points.shape)}"
         )
-    frontal, points = _in_face_frame(views, markup)
+    if frontal is not None:
+        views = _with_mean_first(views, frontal)
+    reference, points = _in_face_frame(views, markup)
     visible = views.visible.to(points.dtype)
-    generic = torch.cat([frontal, generic_depth(frontal, markup)[:, None]], -1)
+    generic = torch.cat([reference, generic_depth(reference, markup)[:, None]], -1)
     generic = generic - generic[markup.inner].mean(0)
     looseness = torch.ones_like(generic[:, 0])
     looseness[markup.outline] = OUTLINE_NOISE
@@ -57,6 +62,19 @@ def reconstruct(views: Landmarks, markup: Markup, modes: int = 6, iterations: in
     angles = shape.fit(points[:1], visible[:1]).angles[0]
     turn = rotation_from_angles(angles * angles.new_tensor([1, 1, 0]))
     return Shape3D(shape.mean @ turn.T, shape.modes @ turn.T, shape.noise)
+
+
+def _with_mean_first(views: Landmarks, frontal: Tensor) -> Landmarks:
+    """The views [V, N] as [1 + V, N], after the mean of those that `frontal` [V] marks."""
+    if frontal.dtype != torch.bool or frontal.shape != views.visible.shape[:1] or not frontal.any():
+        raise InputError(f"expected a mask [{len(views.points)}] that marks at least one frontal view")
+    chosen = views[frontal]
+    fullest = chosen[chosen.visible.sum(1).argmax()]
+    seen = chosen.visible[..., None]
+    aligned = align(chosen.points, fullest.points, chosen.visible & fullest.visible)
+    mean = (aligned * seen).sum(0) / seen.sum(0).clamp_min(1)
+    visible = torch.cat([chosen.visible.any(0, keepdim=True), views.visible])
+    return Landmarks(torch.cat([mean[None], views.points]), visible)
 
 
 def _in_face_frame(views: Landmarks, markup: Markup) -> tuple[Tensor, Tensor]:

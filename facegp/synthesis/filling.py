@@ -71,8 +71,8 @@ def _fill_mouth(
     down_teeth = below / (TEETH_HEIGHT * height * (0.4 + 2.4 * across * (1 - across)).clamp_min(0.4))
     shown = teeth[chosen, None] * ((1 - down_teeth) * 5).clamp(0, 1)
     cavity = _look_up(textures.cavity, across, below / (gap + 1e-3)) * tint
-    # Teeth follow the light and not the complexion, and the cheeks' brightness is half of each.
-    enamel = _look_up(textures.teeth, across, down_teeth) * (tint / tint.mean().clamp_min(1e-6).sqrt())
+    # Teeth follow the light and not the complexion, and the cheeks' colour is half of each.
+    enamel = _look_up(textures.teeth, across, down_teeth) * tint.clamp_min(1e-6).sqrt()
     colours = torch.lerp(cavity, enamel, shown[..., None]).clamp_max(1)
     covered = ((below + 0.5).clamp(0, 1) - (below - gap + 0.5).clamp(0, 1)) * strength[chosen, None]
     return window.paint(views, colours, covered)

@@ -58,6 +58,8 @@ def _check(image: Tensor, source: Tensor, targets: Tensor, markup: Markup, teeth
             f"expected source [{markup.size}, 2] and targets [V, {markup.size}, 2] of {markup.name}, "
             f"got {list(source.shape)} and {list(targets.shape)}"
         )
+    if not source.isfinite().all():
+        raise InputError("the source shape has a missing point; estimate hidden points before rendering")
     if teeth is not None and teeth.shape != (len(targets),):
         raise InputError(f"expected teeth [{len(targets)}], one for each view, got {list(teeth.shape)}")
 

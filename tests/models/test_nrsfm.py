@@ -83,6 +83,16 @@ def test_an_upright_frontal_view_has_no_angles(count):
     assert yaw.abs() < 0.01 and pitch.abs() < 0.01 and (roll - tilt).abs() < 2
 
 
+def test_the_marked_frontal_views_set_the_zero_and_not_the_first():
+    views, _, angles = known_views(200)
+    views, angles = views[1:], angles[1:]
+    model = reconstruct(views, MARKUP, frontal=angles[:, :2].abs().amax(1) < 12)
+    assert angles[0, :2].norm() > 15
+    assert (model.fit(views.points).angles - angles)[:, :2].mean(0).abs().max() < 3
+    with pytest.raises(InputError, match="at least one"):
+        reconstruct(views, MARKUP, frontal=torch.zeros(199, dtype=torch.bool))
+
+
 def test_a_point_that_no_view_sees_does_no_harm():
     views, _, angles = known_views()
     views.visible[:, 3] = False

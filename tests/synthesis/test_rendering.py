@@ -176,3 +176,5 @@ def test_wrong_input_is_refused():
         render_views(noise(), points, points, markup, SIZE)
     with pytest.raises(InputError, match="teeth"):
         render_views(noise(), points, points[None], markup, SIZE, TEXTURES, torch.ones(2))
+    with pytest.raises(InputError, match="missing point"):
+        render_views(noise(), points * torch.nan, points[None], markup, SIZE)
