@@ -2,6 +2,7 @@
 
 import math
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,9 +105,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     """The image with only its header read. Whatever goes wrong while it is open names the file."""
     check_file(Path(path))
     try:
-        with Image.open(path, formats=_decoders()) as image:
+        # Given a name, Pillow maps a grey TIFF into memory, and scrambles it if it is stored on its side.
+        with open(path, "rb") as file, Image.open(file, formats=_decoders()) as image:
             check_pixels(path, image.height, image.width)
-            image.decodermaxblock = 2**20  # type: ignore[attr-defined]  # most photos then need one call
+            image.decodermaxblock = 2**20  # most photos then need one call
             yield image
     except InputError:
         raise
@@ -131,7 +133,14 @@ def _orientation(image: Image.Image) -> int:
     if image.format == "TIFF":  # Pillow turns a TIFF itself, and reports the turned size
         return 1
     # The base method keeps to the header, where a PNG's own would decode every pixel to look further.
-    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    try:
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    except (
+        SyntaxError,
+        ValueError,
+        struct.error,
+    ):  # viewers show a photo whose EXIF is broken as it is stored
+        return 1
 
 
 def _decoder_scale(image: Image.Image, reduction: int) -> int:

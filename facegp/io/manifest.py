@@ -13,6 +13,7 @@ from facegp.io.tables import Table, from_text, open_text, parse_number, typed_pa
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 COLUMNS = ("person", "image", "landmarks", "view", "take", "box")
+_CONTROL = re.compile("[\0\r\n]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +69,12 @@ def _check_header(path: Path, columns: list[str]) -> None:
 
 def _entry(cells: list[str], folder: Path, line: int) -> Entry:
     person, image, landmarks, view, take, box = cells
+    if _CONTROL.search("".join(cells)):
+        raise ValueError("a cell holds a line break or control character; look above for an unclosed quote")
     if not person:
         raise ValueError("the person is empty; name the person on every row")
     if not image and not landmarks:
         raise ValueError("it has neither an image nor landmarks; give one, or remove the row")
-    if any(character in image or character in landmarks for character in "\0\r\n"):
-        raise ValueError("a path holds a line break or control character; look above for an unclosed quote")
     return Entry(
         person=from_text(person),
         image=typed_path(image, folder) if image else None,

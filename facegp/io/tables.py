@@ -51,14 +51,14 @@ class Table:
                 cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
                 names = [cell.strip() if keep_case else cell.strip().lower() for cell in cells]
                 if is_header(names):
-                    self.columns = names
+                    self.columns, self._header = names, cells
                     return
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with its line number. A short row is left short."""
         reader = csv.reader(self.file, delimiter=self.separator, skipinitialspace=True)
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if any(map(str.strip, cells)) and cells != self._header:  # joined files repeat the header
                 yield self.header_line + reader.line_num, cells
 
     def places(self, names: Iterable[str]) -> list[int]:

@@ -29,6 +29,10 @@ def expand(pattern: Path, leave_out: Iterable[Path] = ()) -> list[Path]:
         return [Path(text)]
     else:
         start, rest = _split_glob(Path(text))
+        # Cameras write .JPG where people type .jpg.
+        stem, suffix = os.path.splitext(rest)
+        if is_media(rest):
+            rest = stem + "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
         matches = [os.path.join(start, match) for match in glob.glob(rest, root_dir=start, recursive=True)]
     unwanted = _Unwanted(leave_out, start)
     found: set[str] = set()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import torch
@@ -65,16 +65,17 @@ def read_frames(path: Path, colour: bool = False) -> Iterator[Frame]:
     import av
 
     with _opened(path) as stream:
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         converter = av.video.reformatter.VideoReformatter()
         step, start, time, count, cause = 1 / _rate(stream), None, 0.0, 0, ""
         try:
             for picture in _decode(stream):
                 check_pixels(path, picture.height, picture.width)
+                clock = _clock(picture, stream)
                 if start is None:
-                    start = picture.time or 0.0
-                elif picture.time is not None and picture.time - start > time:
-                    time = picture.time - start
+                    start = clock or 0.0
+                elif clock is not None and clock - start > time:
+                    time = clock - start
                 else:  # raw streams have no clock, and that of joined recordings runs back
                     time += step
                 yield Frame(count, time, _upright(picture, converter, colour))
@@ -82,8 +83,8 @@ def read_frames(path: Path, colour: bool = False) -> Iterator[Frame]:
         except (av.FFmpegError, EOFError) as error:
             cause = getattr(error, "strerror", None) or str(error)
         if cause or count == 0:
-            expected = _expected_frames(stream)
-            read = f"{count} of {expected} expected frames" if expected else f"{count} frames"
+            expected = _expected_frames(stream) or 0
+            read = f"{count} of {expected} expected frames" if expected > count else f"{count} frames"
             raise InputError(
                 f"{path} is truncated or damaged ({cause or 'no picture'}): {read} were read; "
                 "copy or export it again"
@@ -137,7 +138,8 @@ class VideoWriter:
         else:
             codec, options = "libx264", {"crf": "18", "preset": "veryfast"}
         self._stream = container.add_stream(codec, self.rate, options)
-        self._stream.height, self._stream.width, self._stream.pix_fmt = height, width, "yuv420p"
+        encoder = self._stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = height, width, "yuv420p"
 
     def _encode(self, picture: "av.VideoFrame | None") -> None:
         self._stream.container.mux(self._stream.encode(picture))
@@ -162,31 +164,46 @@ def _opened(path: Path) -> Iterator["av.VideoStream"]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path} holds no video that facegp can decode; export it as H.264 in MP4")
-        check_pixels(path, stream.height, stream.width)
+        check_pixels(path, stream.codec_context.height, stream.codec_context.width)
         yield stream
 
 
 def _decode(stream: "av.VideoStream") -> Iterator["av.VideoFrame"]:
-    """The stream's pictures. FFmpeg takes the end of a cut-off file for a normal one, so this checks."""
+    """The stream's pictures. FFmpeg conceals damage and takes a cut for the end, so this checks for both."""
     import av
 
-    packets, end = 0, 0.0
+    container = cast("av.container.InputContainer", stream.container)
+    packets, end, damaged = 0, 0.0, False
     try:
-        for packet in stream.container.demux(stream):  # type: ignore[union-attr]
-            if packet.size:
-                packets += 1
-                ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                end = max(end, float(ticks * packet.time_base))
-                yield from stream.decode(packet)
+        for packet in container.demux(stream):
+            if not packet.size:  # a dropped frame, which the decoder would take for the end
+                continue
+            packets += 1
+            ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+            end = max(end, float(ticks * packet.time_base))
+            damaged |= packet.is_corrupt
+            for picture in stream.decode(packet):
+                damaged |= picture.is_corrupt
+                yield picture
     except av.FFmpegError:
         yield from stream.decode(None)  # the good pictures that the decoder still holds
         raise
-    yield from stream.decode(None)
+    for picture in stream.decode(None):
+        damaged |= picture.is_corrupt
+        yield picture
 
     # Both signs are needed: a header counts frames that were dropped, and a last frame may be held for long.
     frames_missing = not stream.frames or packets < stream.frames
     if frames_missing and end < _duration(stream) - 1.5 / _rate(stream):
         raise EOFError("it ends early")
+    if damaged:
+        raise EOFError("part of a picture is missing")
+
+
+def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
+    """When a picture is shown, in seconds. AVI stores only the order of decoding, so that stands in."""
+    ticks = picture.dts if stream.container.format.name == "avi" else picture.pts
+    return None if ticks is None or stream.time_base is None else float(ticks * stream.time_base)
 
 
 def _upright(picture: "av.VideoFrame", converter: Any, colour: bool) -> Tensor:
@@ -210,4 +227,4 @@ def _duration(stream: "av.VideoStream") -> float:
 
 def _expected_frames(stream: "av.VideoStream") -> int | None:
     seconds = _duration(stream) or float((stream.duration or 0) * (stream.time_base or 0))
-    return round(seconds * _rate(stream)) or None
+    return round(seconds * _rate(stream)) if seconds > 0 else None

@@ -71,10 +71,12 @@ def _read_folder(folder: Path, reader: Format | None, images: Path | None) -> It
             raise InputError(f"{folder} holds {problem}; check the folder, or set input_format=")
         reader = FORMATS[found.pop()]
     for path in map(Path, names):
-        # Notes share suffixes with labels, and an empty YOLO file stands for an image with no face.
-        if path.suffix.lower() in reader.suffixes and recognised_format(path) is reader:
+        if path.suffix.lower() in reader.suffixes:
             mirrored = images and images / path.parent.relative_to(folder)
-            yield from parse(LabelFile(path, images=images if reader.names_images else mirrored), reader)
+            file = LabelFile(path, images=images if reader.names_images else mirrored)
+            # Notes share suffixes with labels, but not an image's name. An empty file stands for no face.
+            if recognised_format(path) is reader or (file.own_image() and os.path.getsize(path)):
+                yield from parse(file, reader)
 
 
 def _checked(face: Face, markup: Markup | None) -> Face:

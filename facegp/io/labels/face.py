@@ -86,6 +86,8 @@ def make_landmarks(points: ArrayLike, visible: ArrayLike = True) -> Landmarks:
             f"the coordinate {array[far][0]:g} is over the limit of {MAX_COORDINATE:,.0f} pixels"
         )
     placed = np.isfinite(array).all(1)
+    if (halves := np.isfinite(array).any(1) & ~placed).any():
+        raise ValueError(f"point {halves.argmax()} has only one coordinate")
     array[~placed] = 0
     return Landmarks(torch.from_numpy(array), torch.from_numpy(placed & np.asarray(visible, bool)))
 

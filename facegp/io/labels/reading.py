@@ -1,5 +1,6 @@
 """Reading a label file in any format."""
 
+import csv
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,6 +39,7 @@ def parse(file: LabelFile, format: Format) -> Iterator[Face]:
     except (
         ValueError,
         SyntaxError,
+        csv.Error,
         LookupError,
         TypeError,
         AttributeError,

@@ -121,7 +121,7 @@ class Csv(SetFormat):
         for row in read_rows(file.path):
             if row.points is not None and row.status in ("ok", "reference"):
                 # A run's table keeps paths as they were typed, in the folder where the command ran.
-                yield row.face(file.named_image(row.image, os.path.abspath(row.image)))
+                yield row.face(file.named_image(row.image, fallback=os.path.abspath(row.image)))
 
     def write(self, faces: FaceSet, file: TextIO, path: Path) -> None:
         points = max((face.landmarks.size for face in faces.schemes), default=1)

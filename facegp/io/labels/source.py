@@ -35,23 +35,31 @@ class LabelFile:
                 text for line in file if (text := line.strip()).strip(',;\t"') and not text.startswith("#")
             ]
 
-    def named_image(self, *names: str) -> Path:
-        """Where the image is that the file calls by these names, or else where the first name points."""
-        if not names[0] or any("\0" in name for name in names):
+    def named_image(self, name: str, original: str = "", fallback: str = "") -> Path:
+        """Where the image is that the file calls `name`, or else where that name points.
+
+        `original` is the full path that facegp recorded, and `fallback` is one more place to look.
+        """
+        names = name, original, fallback
+        if not name or "\0" in "".join(names):
             raise ValueError("an image has no valid name")
         if self._last_found is None or self._last_found[0] != names:  # a video's rows all name one file
-            found = next(filter(os.path.exists, self._places(names)), None)
-            self._last_found = names, found or next(self._places(names))
+            found = next(filter(os.path.isfile, self._places(*names)), None)
+            self._last_found = names, found or typed_path(name, self.images or self.path.parent)
         return self._last_found[1]
 
-    def _places(self, names: tuple[str, ...]) -> Iterator[Path]:
-        folder = self.images or self.path.parent
-        first = typed_path(names[0], folder)
-        yield first
-        yield typed_path(names[0], folder / "images")  # as CVAT and COCO exports are laid out
-        if self.images or PureWindowsPath(names[0]).drive:  # the images have moved since
-            yield folder / first.name
-        yield from (typed_path(name, folder) for name in names[1:] if name)
+    def _places(self, name: str, original: str, fallback: str) -> Iterator[Path]:
+        own = self.path.parent
+        if self.images:
+            yield typed_path(name, self.images)
+        if original:
+            yield typed_path(original, own)
+        yield typed_path(name, own)
+        yield typed_path(name, own / "images")  # as CVAT and COCO exports are laid out
+        if self.images or PureWindowsPath(name).drive:  # the images have moved since
+            yield (self.images or own) / PureWindowsPath(name).name
+        if fallback:
+            yield Path(fallback)
 
     def image_with_stem(self, stem: str) -> Path | None:
         """The image that a name without a suffix stands for. If there is none, the name alone is kept."""
@@ -78,7 +86,7 @@ class LabelFile:
 
     def size_of(self, image: Path | None) -> tuple[int, int]:
         """(height, width), for a format whose coordinates mean nothing without it."""
-        if image is None or not os.path.exists(image):
+        if image is None or not os.path.isfile(image):
             raise InputError(
                 f"{self.path} gives its points relative to the size of {image or 'its image'}, "
                 "which was not found; put the image beside it, or give the folder of images"

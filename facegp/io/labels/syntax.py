@@ -1,5 +1,6 @@
 """Rows of numbers, JSON and XML, read within the limits and written so that text stays text."""
 
+import csv
 import json
 import re
 from collections.abc import Sequence
@@ -21,13 +22,17 @@ _XML_ESCAPES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 def fields(line: str) -> list[str]:
     """A line's fields. Commas separate only where nothing else does, as they may be decimal marks."""
-    line = line.replace('"', "").strip()
-    if ";" in line or "|" in line:
-        return [cell.strip() for cell in re.split("[;|]", line)]
     words = line.split()
-    if len(words) > 1 and not any(word.endswith(",") or word.startswith(",") for word in words):
-        return words
-    return [cell.strip() for cell in line.split(",")]
+    if ";" in line or "|" in line:
+        cells = re.split("[;|]", line)
+    elif len(words) > 1 and not any(word.endswith(",") or word.startswith(",") for word in words):
+        cells = words
+    else:
+        cells = next(csv.reader([line], skipinitialspace=True))
+    cells = [cell.strip(' \t"') for cell in cells]
+    while len(cells) > 2 and not cells[-1]:  # a spreadsheet's unused columns
+        cells.pop()
+    return cells
 
 
 def numbers(line: str) -> list[float]:

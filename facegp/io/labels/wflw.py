@@ -32,4 +32,4 @@ class Wflw(Format):
             if len(values) != NUMBERS:
                 raise ValueError(f"row {number} has {len(values) + 1} fields, not {NUMBERS + 1}")
             points = parse_numbers(values)[:COORDINATES].reshape(-1, 2)
-            yield Face(make_landmarks(points), file.named_image(name, str(published / name)))
+            yield Face(make_landmarks(points), file.named_image(name, fallback=str(published / name)))

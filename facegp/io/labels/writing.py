@@ -46,8 +46,10 @@ def write_faces(
         ):
             face_set = FaceSet(faces, spool, root, markup)
             if isinstance(writer, SetFormat):
-                with replacing(destination) as temporary, _create(temporary) as file:
+                with _create(scratch / "set") as file:
                     writer.write(face_set, file, destination)
+                with replacing(destination) as temporary:
+                    os.replace(scratch / "set", temporary)
             elif is_folder:
                 _write_folder(_files(writer, face_set), destination, scratch, overwrite)
             else:

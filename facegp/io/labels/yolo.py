@@ -38,7 +38,7 @@ class Yolo(ImageFormat):
             row = numbers(line)
             values = _points(np.array(row[5:]), description.get("kpt_shape"))
             height, width = file.size_of(image)
-            flags = values[:, 2] if values.shape[1] == 3 else 2 * (values > 0).any(1)
+            flags = values[:, 2] if values.shape[1] == 3 else np.where((values > 0).any(1), 2, 0)
             if np.abs(values[flags > 0, :2]).max(initial=0) > 10:
                 raise ValueError("its points are not fractions of the image's size")
             points = np.where(flags[:, None] > 0, values[:, :2] * (width, height), np.nan)
