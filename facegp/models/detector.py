@@ -1,10 +1,12 @@
 """A small convolutional network that finds faces of one octave of sizes, and their anchors."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from facegp.geometry.markup import ANCHORS
 from facegp.geometry.warp import pixel_grid
@@ -43,6 +45,14 @@ class Detector(nn.Module):
         head = [nn.Conv2d(inputs, 96, 1), nn.ReLU(inplace=True), nn.Conv2d(96, 2 + 2 * len(ANCHORS), 1)]
         self.layers = nn.Sequential(*layers, *head)
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def frozen(self) -> Self:
+        """Ready this detector for inference, by folding each batch norm into its convolution."""
+        self.eval()
+        for index, layer in enumerate(self.layers):
+            if isinstance(layer, nn.BatchNorm2d) and isinstance(before := self.layers[index - 1], nn.Conv2d):
+                self.layers[index - 1], self.layers[index] = fuse_conv_bn_eval(before, layer), nn.Identity()
+        return self.requires_grad_(False)
 
     def forward(self, images: Tensor) -> Cells:
         outputs = self.layers(_without_lighting(images)).permute(0, 2, 3, 1)

@@ -1,0 +1,5 @@
+# @package _global_
+data:
+  _target_: facegp.io.datasets.imm
+  root: ???
+markup: imm58

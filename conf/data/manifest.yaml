@@ -1,0 +1,2 @@
+_target_: facegp.io.datasets.from_manifest
+path: ${manifest}

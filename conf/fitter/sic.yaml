@@ -1,0 +1,37 @@
+# Simultaneous inverse compositional fitting. `steps` and `keep` run from the coarsest level to the finest.
+_target_: facegp.fitting.fitter.Fitter
+terms:
+  texture: {_target_: facegp.fitting.terms.Texture, simultaneous: true, weight: 0.08, robust: true}
+  shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.0}
+search:
+  _target_: facegp.fitting.search.Search
+  views: 3
+  steps: [3, 2, 3]
+  keep: [2, 2, 2]
+  shifts: [0.0]
+  scales: [1.0]
+  rolls: [0.0]
+retry:
+  _target_: facegp.fitting.search.Search
+  views: 4
+  steps: [4, 4, 4]
+  keep: [4, 2, 2]
+  shifts: [-0.08, 0.08]
+  scales: [0.9, 1.1]
+  rolls: [0.0]
+follow:
+  _target_: facegp.fitting.search.Search
+  views: 2
+  steps: [0, 1, 2]
+  keep: [2, 2, 2]
+locator: ${locator}
+inspector:
+  _target_: facegp.fitting.locator.Inspector
+  detector: {_target_: facegp.io.saved.load_detector}
+judge:
+  _target_: facegp.fitting.judge.Judge
+  temperature: 0.2
+  freedom: 0.01
+  least_confidence: 0.5
+  least_likeness: -0.03
+sure_likeness: 0.01

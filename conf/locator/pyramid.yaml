@@ -1,0 +1,2 @@
+_target_: facegp.fitting.locator.PyramidLocator
+detector: {_target_: facegp.io.saved.load_detector}

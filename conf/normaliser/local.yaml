@@ -1,0 +1,2 @@
+_target_: facegp.models.features.LocalNorm
+floor: 0.008

@@ -1,0 +1,1 @@
+_target_: facegp.models.features.Standardise

@@ -1,0 +1,1 @@
+# The accurate preset changes nothing.

@@ -1,0 +1,1 @@
+"""From a prior and labelled references to a person's model."""

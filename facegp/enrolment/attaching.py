@@ -1,0 +1,61 @@
+"""Attaching the references' labels to the prior's landmarks."""
+
+import torch
+from torch import Tensor
+
+from facegp.geometry.landmarks import Landmarks
+from facegp.geometry.markup import Markup
+from facegp.models.attachment import NOISE, Attachment, interpolation
+from facegp.synthesis.faps import displacements, supports_expressions
+
+
+def attach(
+    shapes: Tensor, labels: Landmarks, neutral: Tensor, markups: tuple[Markup, Markup | None], parting: Tensor
+) -> Attachment:
+    """Shapes [R, N, 2], their labels [R, Q] and the neutral shape [N, 2] are in the face frame.
+
+    `markups` are those of the shapes and, if known, of the labels. `parting` [68] opens the mouth.
+    """
+    markup, labels_markup = markups
+    if labels_markup is not None:
+        labels = _mirrored_in(labels, shapes, markup, labels_markup)
+    noise, seen = torch.full_like(neutral[:, 0], NOISE), labels.visible[..., None]
+    carried = [
+        p + interpolation(s, p, noise) @ (neutral - s) for s, p in zip(shapes, labels.points, strict=True)
+    ]
+    queries = (torch.stack(carried) * seen).sum(0) / seen.sum(0).clamp_min(1)
+    if not supports_expressions(markup):
+        return Attachment.of(shapes, labels, markup, (neutral, queries))
+
+    opening = displacements(neutral, markup, parting[None])[0, :, :2]
+    # A point goes with the nearest landmark. Closed lips coincide, so they are set a little apart first.
+    ajar = neutral + 0.15 * (opening - markup.anchor_points(opening)[3:].mean(0))
+    moves = (-(queries[:, None] - ajar).square().sum(-1) / (2 * 0.015**2)).softmax(1) @ opening
+    if labels_markup is not None and labels.visible.any(0).all():
+        moves = _lips_by_name(moves, queries, neutral, opening, markup, labels_markup)
+    return Attachment.of(shapes, labels, markup, (neutral + opening, queries + moves))
+
+
+def _lips_by_name(
+    moves: Tensor, queries: Tensor, neutral: Tensor, opening: Tensor, markup: Markup, labels_markup: Markup
+) -> Tensor:
+    """Where both markups name a lip, its points move with it, however near the other lip they are."""
+    for lip in ("upper_inner_lip", "lower_inner_lip"):
+        leaders, followers = markup.contours.get(lip), labels_markup.contours.get(lip, [])[1:-1]
+        if leaders and followers:
+            across = (queries[followers, None, 0] - neutral[leaders, 0]).square()
+            followed = (-across / (2 * 0.05**2)).softmax(1) @ opening[leaders]
+            moves = moves.index_copy(0, torch.tensor(followers, device=moves.device), followed)
+    return moves
+
+
+def _mirrored_in(labels: Landmarks, shapes: Tensor, markup: Markup, labels_markup: Markup) -> Landmarks:
+    """Labels in which a point that every reference hides is placed opposite its partner."""
+    missing = ~labels.visible.any(0)
+    if not missing.any():
+        return labels
+    noise, opposite = torch.full_like(shapes[0, :, 0], NOISE), labels[:, labels_markup.mirror_order]
+    weights = [interpolation(s, points, noise) for s, points in zip(shapes, opposite.points, strict=True)]
+    reflected = torch.stack(weights) @ shapes[:, markup.mirror_order]
+    points = torch.where(missing[:, None], reflected, labels.points)
+    return Landmarks(points, labels.visible | (missing & opposite.visible))

@@ -1,0 +1,148 @@
+"""Synthesising a person's views, and building their model from them (sections 4 and 6 of the pose paper)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from facegp.enrolment.attaching import attach
+from facegp.enrolment.references import Portrait, Reference, portray
+from facegp.enrolment.views import Views, expression_moves, neutral_shapes, synthesise
+from facegp.errors import InputError
+from facegp.fitting.fitter import Fitter
+from facegp.geometry.landmarks import Landmarks
+from facegp.geometry.principal import principal_modes
+from facegp.geometry.similarity import Similarity
+from facegp.models.appearance import Appearance, Subspace
+from facegp.models.attachment import Attachment
+from facegp.models.nrsfm import reconstruct
+from facegp.models.person import PersonModel
+from facegp.models.shape import ShapeModel
+from facegp.models.shape3d import Shape3D
+from facegp.prior import Looks, Prior
+from facegp.synthesis.poses import aligned, alignment
+from facegp.synthesis.textures import Textures
+from facegp.tensors import Movable
+
+UNLEARNT_NOISE = 0.12  # of a template's variance, where no prior says how far real views depart from it
+
+
+@dataclass(frozen=True)
+class Modeller(Movable):
+    prior: Prior
+    labeller: Fitter  # finds the prior's landmarks on a reference
+    expressions: list[Tensor]  # FAP values [68] of the expressions to allow for
+    parting: Tensor  # FAP values [68] that part the lips
+    textures: Textures
+    expressiveness: float  # each expression's deviation, as a share of its FAP values
+    pooled: float | None  # if set, all views make one PCA model that keeps this share of the variance
+    own_3d: bool  # whether the 3D model is reconstructed from the person's views
+    other: Prior | None = None  # the prior with another descriptor, which `labeller` cannot use
+
+    def __call__(self, references: Sequence[Reference]) -> PersonModel:
+        prior = self.other or self.prior
+        portraits = self._portraits(references)
+        on_grids = Landmarks.from_points(torch.stack([portrait.shape for portrait in portraits]))
+        frames = alignment(on_grids, prior.shapes.mean, prior.markup)
+        shapes = frames(on_grids.points)
+        neutral = neutral_shapes(shapes, prior).mean(0)
+        means, variances = (values[0] for values in prior.regression(neutral[None], prior.markup))
+        moves = expression_moves(neutral, prior.markup, self.expressions)
+        shape3d = self._shape3d(prior, neutral, means, moves)
+        attachment = self._attachment(portraits, frames, shapes, neutral)
+        views = synthesise(prior, portraits, shapes, means, moves[..., :2], self.textures, attachment)
+
+        if self.pooled is None:
+            shape = ShapeModel(means, self._modes(prior, means, variances, moves, shape3d))
+            appearance = [self._appearance(prior, views, level) for level in range(len(views.posed))]
+        else:
+            shape, appearance = pooled(views, self.pooled)
+        learnt = self.pooled is None and bool(prior.looks)
+        offsets = prior.anchor_offsets[: len(shape.means)]
+        return replace(
+            prior.typical,
+            shape=shape,
+            anchors=prior.markup.anchor_points(shape.means) + offsets,
+            appearance=appearance,
+            typical=[looks.real[:, :, 0] for looks in prior.looks] if learnt else [],
+            shape3d=shape3d,
+            calibration=prior.calibration if learnt else None,
+            attachment=attachment,
+            detail=self._detail(views),
+        )
+
+    def _portraits(self, references: Sequence[Reference]) -> list[Portrait]:
+        if not references:
+            raise InputError("a person's model needs at least one labelled reference")
+        first = references[0]
+        for other in references:
+            if other.landmarks.size != first.landmarks.size:
+                raise InputError(
+                    f"{first.name} has {first.landmarks.size} points and {other.name} has "
+                    f"{other.landmarks.size}; label one person's references in one markup"
+                )
+        return [portray(reference, self.prior, self.labeller) for reference in references]
+
+    def _attachment(
+        self, portraits: list[Portrait], frames: Similarity, shapes: Tensor, neutral: Tensor
+    ) -> Attachment | None:
+        if all(portrait.direct for portrait in portraits):
+            return None
+        labels = Landmarks.stack([portrait.labels for portrait in portraits])
+        markups = self.prior.markup, portraits[0].markup
+        return attach(
+            shapes, Landmarks(frames(labels.points), labels.visible), neutral, markups, self.parting
+        )
+
+    def _shape3d(self, prior: Prior, neutral: Tensor, means: Tensor, moves: Tensor) -> Shape3D:
+        if self.own_3d:
+            views = torch.cat([neutral[None], means, neutral + moves[..., :2]])
+            own = reconstruct(Landmarks.from_points(views), prior.markup)
+            # A few synthetic views span less than a real face does, so other people's modes come too.
+            return Shape3D(
+                own.mean, torch.cat([own.modes, prior.shapes.shape3d.modes]), own.noise.clamp_min(0.01)
+            )
+        general = prior.shapes.shape3d
+        outline = aligned(neutral, general.mean[:, :2], prior.markup)
+        return replace(general, mean=torch.cat([outline, general.mean[:, 2:]], 1))
+
+    def _modes(
+        self, prior: Prior, means: Tensor, variances: Tensor, moves: Tensor, shape3d: Shape3D
+    ) -> Tensor:
+        """[V, N, 2, P]: other people's departures, as wide as the regressor is unsure; then expressions."""
+        departures = prior.shapes.departures
+        widths = (variances.sum((1, 2)) / departures.square().sum((1, 2, 3))).clamp(1, 4).sqrt()
+        cameras = shape3d.fit(means, steps=1).rotation[:, :2]
+        turned = torch.einsum("vij,enj->vnie", cameras, moves)
+        return torch.cat([widths[:, None, None, None] * departures, self.expressiveness * turned], -1)
+
+    def _appearance(self, prior: Prior, views: Views, level: int) -> Appearance:
+        posed, changes = views.posed[level], views.expressive[level] - views.posed[level][0]
+        templates, gap = _expected(prior.looks[level], posed) if prior.looks else (posed, _unlearnt(posed))
+        return Appearance(templates, gap.widened(self.expressiveness * changes), prior.trust(posed.shape[1]))
+
+    def _detail(self, views: Views) -> Appearance | None:
+        if views.detail is None or self.pooled is not None:
+            return None
+        return Appearance(views.detail, _unlearnt(views.detail), torch.ones_like(views.detail[:, :, 0, 0]))
+
+
+def pooled(views: Views, share: float) -> tuple[ShapeModel, list[Appearance]]:
+    """The classical AAM (Edwards, Taylor and Cootes 1998): a mean and PCA modes of shape and of appearance."""
+    mean = views.shapes.mean(0, keepdim=True)
+    appearance = []
+    for jets in map(torch.cat, zip(views.posed, views.expressive, strict=True)):
+        template = jets.mean(0, keepdim=True)
+        trust = torch.ones_like(template[:, :, 0, 0])
+        appearance.append(Appearance(template, Subspace.of(jets - template, share), trust))
+    return ShapeModel(mean, principal_modes(views.shapes - mean, share)[None]), appearance
+
+
+def _expected(looks: Looks, synthetic: Tensor) -> tuple[Tensor, Subspace]:
+    return looks.real + looks.share[..., None, None] * (synthetic - looks.synthetic), looks.gap
+
+
+def _unlearnt(templates: Tensor) -> Subspace:
+    noise = UNLEARNT_NOISE * templates[:, :, 0].var() + 1e-6
+    return Subspace(templates[:0].transpose(0, 1), noise.expand(templates.shape[1]))

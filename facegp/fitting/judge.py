@@ -1,0 +1,111 @@
+"""From finished fits to annotations: the user's points, the pose, the confidence and the verdict."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from facegp.fitting.annotations import Annotations, Verdict
+from facegp.fitting.evidence import Evidence
+from facegp.fitting.locator import Faces
+from facegp.fitting.solver import Fits
+from facegp.geometry.frame import face_frame
+from facegp.geometry.similarity import Similarity
+from facegp.models.descriptor import read
+from facegp.models.person import PersonModel
+
+COVERED = 1.5  # the surprise above which a point counts as not visible
+DETAIL_WEIGHT = 0.08  # of each feature around a user's point; they are far from independent
+
+
+@dataclass(frozen=True)
+class Judge:
+    temperature: float  # of the blend of the surviving members, for each landmark; 0 takes the cheapest
+    freedom: float  # the deviation of a user's point from its attachment, in face-frame units
+    least_confidence: float
+    least_likeness: float
+
+    def __call__(
+        self,
+        model: PersonModel,
+        maps: list[Tensor],
+        fits: Fits,
+        faces: Faces,
+        to_image: Similarity,
+        size: tuple[int, int],
+    ) -> Annotations:
+        """`to_image` [F] leads from the chips' grids to images of this (height, width)."""
+        shapes = model.shape(fits.view, fits.weights)[0]
+        frames, shares = fits.frame.then(to_image[:, None]), self._shares(fits.cost / model.markup.size)
+        shape = (shares * frames(shapes)).sum(1)
+        points = (shares * frames(self._points(model, maps[-1], fits, shapes))).sum(1)
+
+        evidence, pose = Evidence.of(model, maps, fits), model.shape3d.fit(shape)
+        confidence, error = self._confidence(model, evidence, shape, faces)
+        confidence = confidence * fits.cost[:, 0].isfinite()
+        turn = pose.angles[:, :2]
+        causes = {
+            Verdict.UNLIKE: (evidence.likeness < self.least_likeness) & bool(model.typical),
+            Verdict.DOUBTFUL: ~(confidence >= self.least_confidence),
+            Verdict.OUTSIDE: ~_inside(shape[:, model.markup.inner], size).float().mean(1).ge(0.85),
+            Verdict.TURNED: ((turn < model.reach[0]) | (turn > model.reach[1])).any(1)
+            | (faces.profile > faces.odds),
+        }
+        verdict = torch.zeros_like(faces.image)
+        for cause, applies in causes.items():  # a later one overrides
+            verdict = verdict.masked_fill(applies, cause)
+
+        hidden = (evidence.surprise > COVERED) | (model.appearance[-1].trust[fits.view[:, 0]] < 0.5)
+        values = torch.stack(
+            [model.shape3d.landmarks(pose)[..., 2], error * frames.scale[:, :1], hidden.to(shape)]
+        )
+        depth, uncertainty, hidden = values if model.attachment is None else model.attachment.spread(values)
+        if model.attachment is not None:
+            points = points.where(model.attachment.placed[:, None], torch.nan)
+        visible = (hidden < 0.5) & _inside(points, size)
+        return Annotations(
+            points, verdict, confidence, pose.angles, depth, uncertainty, visible, shape, evidence.likeness
+        )
+
+    def _shares(self, costs: Tensor) -> Tensor:
+        """[F, S, 1, 1]"""
+        extra = (costs - costs[:, :1]).nan_to_num(0, 1e6)
+        return (-extra / max(self.temperature, 1e-9)).softmax(1)[..., None, None]
+
+    def _points(self, model: PersonModel, maps: Tensor, fits: Fits, shapes: Tensor) -> Tensor:
+        """The user's points [F, S, Q, 2] in the face frame, each after one step on its own appearance."""
+        points = shapes if model.attachment is None else model.attachment(shapes)
+        if (descent := model.detail_descent) is None or not self.freedom:
+            return points
+        view = fits.view.flatten()
+        residuals = descent.residuals(
+            read(maps, model.descriptor.samplers[-1].places(points, fits.frame)), view
+        )
+        misfit, gradient, hessian = descent.linearise(residuals, view, simultaneous=False)
+        pull = (DETAIL_WEIGHT * self.freedom**2 / (descent.noise * (1 + misfit)))[..., None]
+        (x, y), (a, b, _, d) = (pull * gradient).unbind(-1), (pull * hessian.flatten(2)).unbind(-1)
+        step = (
+            torch.stack([(d + 1) * x - b * y, (a + 1) * y - b * x], -1)
+            / ((a + 1) * (d + 1) - b * b)[..., None]
+        )
+        return points - step.transpose(0, 1).reshape(points.shape)
+
+    def _confidence(
+        self, model: PersonModel, evidence: Evidence, shape: Tensor, faces: Faces
+    ) -> tuple[Tensor, Tensor]:
+        """The probability [F] that each fit is right, and each landmark's expected error [F, N]."""
+        is_face = (faces.odds + 3).sigmoid()
+        if model.calibration is not None:
+            calibration = model.calibration
+            return is_face * calibration.confidence(evidence.summary), calibration.expected_error(
+                evidence.surprise
+            )
+        # With no learnt appearance, the only independent witness is the detector.
+        apart = (model.markup.anchor_points(shape) - faces.anchors).norm(dim=-1)[:, [0, 1, 3, 4]].mean(1)
+        agreement = ((0.09 - apart / face_frame(faces.anchors).scale) / 0.015).sigmoid()
+        return is_face * agreement, torch.full_like(evidence.surprise, torch.nan)
+
+
+def _inside(points: Tensor, size: tuple[int, int]) -> Tensor:
+    x, y = (points + 0.5).unbind(-1)
+    return (x >= 0) & (y >= 0) & (x <= size[1]) & (y <= size[0])

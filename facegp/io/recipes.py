@@ -1,0 +1,51 @@
+"""Objects from their configuration."""
+
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import get_object, instantiate
+from torch import nn
+
+from facegp.errors import InputError
+from facegp.models.descriptor import Descriptor
+
+# A file's own recipe may name only these: calling whatever it names would be as bad as unpickling it.
+TRUSTED = ("facegp.regression.", "facegp.models.", "gpytorch.kernels.", "torch.nn.Identity")
+DESCRIPTOR_PARTS = ("features", "normaliser", "samplers")
+
+
+def build(config: Any) -> Any:
+    """Hydra's `instantiate`, with plain containers, and with a mistake reported as one."""
+    try:
+        return instantiate(config, _convert_="all")
+    except InstantiationException as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise InputError(f"the configuration is wrong: {' '.join(str(error).split())}") from None
+
+
+def build_descriptor(recipe: dict[str, Any]) -> Descriptor:
+    features, normaliser, samplers = (build(recipe[part]) for part in DESCRIPTOR_PARTS)
+    return Descriptor(features, normaliser, list(samplers.values()))
+
+
+def untrusted(recipe: Any) -> str | None:
+    """The first thing that a recipe would call or look up, other than a module of the libraries themselves."""
+    if isinstance(recipe, str):
+        return recipe if "${" in recipe else None
+    if isinstance(recipe, dict) and "_target_" in recipe and not _is_trusted(recipe["_target_"]):
+        return str(recipe["_target_"])
+    members = recipe.values() if isinstance(recipe, dict) else recipe if isinstance(recipe, list) else ()
+    return next(filter(None, map(untrusted, members)), None)
+
+
+def _is_trusted(target: Any) -> bool:
+    if not isinstance(target, str) or not target.startswith(TRUSTED):
+        return False
+    try:
+        found = get_object(target)
+    except ImportError:
+        return False
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        return False
+    return found is nn.Identity or f"{found.__module__}.".startswith(TRUSTED)

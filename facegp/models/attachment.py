@@ -1,0 +1,77 @@
+"""A user's points, attached to the surface that the prior's landmarks span."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from facegp.geometry.landmarks import Landmarks
+from facegp.geometry.markup import Markup
+from facegp.geometry.similarity import Similarity
+
+# A Matérn kernel of (variance, lengthscale) pairs, in face-frame units: a point mostly follows its part.
+KERNEL = ((1.0, 0.12), (0.6, 0.55))
+NOISE = 0.05
+OUTLINE_NOISE = 5.0  # for inner points: the outline slides along the silhouette, and they must not follow
+OUTLINE_REACH = 0.12  # how near the outline a point must be to slide with it
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """Point q lies at weights[q]·shape, plus an offset that turns and grows with the face."""
+
+    weights: Tensor  # [Q, N]
+    offsets: Tensor  # [Q, 2], in the face frame
+    placed: Tensor  # [Q], false for a point that every reference hides
+
+    @classmethod
+    def of(cls, shapes: Tensor, labels: Landmarks, markup: Markup, parted: tuple[Tensor, Tensor]) -> Self:
+        """From references' shapes [R, N, 2] and labels [R, Q], in the face frame.
+
+        `parted` is where the two sets of points, [N, 2] and [Q, 2], lie on one frontal face with its lips
+        apart. Neighbours are chosen there, so that an upper lip never follows a lower one.
+        """
+        controls, queries = parted
+        outline = torch.zeros_like(controls[:, 0])
+        outline[markup.outline] = 1
+        sliding = _near_outline(queries, controls, markup)
+        weights = torch.lerp(
+            interpolation(controls, queries, NOISE + OUTLINE_NOISE * outline),
+            interpolation(controls, queries, torch.full_like(outline, NOISE)),
+            sliding[:, None],
+        )
+        seen = labels.visible[..., None].to(shapes.dtype)
+        offsets = ((labels.points - weights @ shapes) * seen).sum(0) / seen.sum(0).clamp_min(1)
+        return cls(weights, offsets, labels.visible.any(0))
+
+    def __call__(self, shapes: Tensor, frame: Similarity | None = None) -> Tensor:
+        """Shapes [..., N, 2] to points [..., Q, 2]. `frame` leads from the face frame to theirs."""
+        return self.weights @ shapes + (self.offsets if frame is None else frame.turn(self.offsets))
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Values [..., N] at the landmarks to their local means [..., Q] at the points."""
+        shares = self.weights.square()
+        return values @ (shares / shares.sum(1, keepdim=True)).T
+
+
+def interpolation(controls: Tensor, queries: Tensor, noise: Tensor) -> Tensor:
+    """Kriging weights [Q, N] with an affine trend, for controls [N, 2] of this noise [N] and queries [Q, 2]."""
+
+    def covariance(first: Tensor, second: Tensor) -> Tensor:
+        distances = (first[:, None] - second).square().sum(-1).add(1e-12).sqrt() * 3**0.5
+        local = sum(v * (1 + distances / length) * (-distances / length).exp() for v, length in KERNEL)
+        return local + 1e4 * (1 + first @ second.T)
+
+    known = controls.double()
+    system = covariance(known, known) + noise.diag()
+    return torch.linalg.solve(system, covariance(queries.double(), known), left=False).to(controls)
+
+
+def _near_outline(queries: Tensor, controls: Tensor, markup: Markup) -> Tensor:
+    """[Q], from 0 for points among the inner landmarks to 1 for those that are nearer the outline."""
+    if not markup.outline:
+        return torch.ones_like(queries[:, 0])
+    distances = torch.cdist(queries, controls).detach()
+    lead = distances[:, markup.inner].amin(1) - distances[:, markup.outline].amin(1)
+    return (0.5 + lead / (2 * OUTLINE_REACH)).clamp(0, 1)

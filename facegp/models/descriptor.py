@@ -1,0 +1,72 @@
+"""From chips and shapes to the vectors that the appearance model describes."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d, grid_sample
+
+from facegp.geometry.similarity import Similarity
+from facegp.models import chip
+from facegp.models.samplers import Sampler
+
+
+class Descriptor(nn.Module):
+    """Features at several levels, coarsest first, each with its sampler.
+
+    `features` is any module from chips [B, 1, S, S] to [B, C, s, s], where s is S or a halving of it.
+    `normaliser` acts on each level.
+    """
+
+    smoothing: Tensor
+    stencil: Tensor
+
+    def __init__(self, features: nn.Module, normaliser: nn.Module, samplers: Sequence[Sampler]) -> None:
+        super().__init__()
+        self.features, self.normaliser, self.samplers = features, normaliser, list(samplers)
+        self.levels = nn.ModuleList(samplers)
+        taps = torch.tensor([1.0, 3, 3, 1]) / 8
+        stencil = torch.tensor([[0, 0], [0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
+        self.register_buffer("smoothing", taps[:, None] * taps, persistent=False)
+        self.register_buffer("stencil", stencil, persistent=False)
+
+    def over(self, shape: Tensor) -> Self:
+        """This descriptor, with its samplers laid out over a mean shape [N, 2]. The features are shared."""
+        samplers = [sampler.over(shape) for sampler in self.samplers]
+        laid = type(self)(self.features, self.normaliser, samplers)
+        laid.register_buffer("layout", shape.detach().clone())
+        return laid.to(shape.device, shape.dtype)
+
+    def forward(self, chips: Tensor) -> list[Tensor]:
+        """Chips [B, 1, S, S] to each level's feature maps [B, C, s, s]."""
+        # A few chips at a time, so that the full-size features stay in the CPU's cache.
+        groups = chips.split(4 if chips.is_cpu else len(chips))
+        finest = torch.cat([self._halved(self.features(group), self.samplers[-1]) for group in groups])
+        maps = [finest]
+        for sampler in self.samplers[-2::-1]:
+            maps.insert(0, self._halved(maps[0], sampler))
+        return [self.normaliser(level) for level in maps]
+
+    def _halved(self, features: Tensor, sampler: Sampler) -> Tensor:
+        channels = features.shape[1]
+        while features.shape[-1] > chip.SIDE >> sampler.octave:
+            features = conv2d(features, self.smoothing.expand(channels, 1, 4, 4), None, 2, 1, 1, channels)
+        return features
+
+    def jets(self, level: int, maps: Tensor, shapes: Tensor, frame: Similarity) -> Tensor:
+        """Features under shapes [B, N, 2] with their derivatives along x and y: [B, K, 3, D]."""
+        sampler = self.samplers[level]
+        nudges = (self.stencil * sampler.pixel).expand(len(shapes), -1, -1)
+        places = sampler.places(shapes[:, None].expand(-1, 5, -1, -1), frame[..., None, :], nudges)
+        values = read(maps, places).flatten(-2).transpose(0, 1)
+        return torch.cat([values[:, :, :1], (values[:, :, 1:3] - values[:, :, 3:]) / sampler.pixel], 2)
+
+
+def read(maps: Tensor, places: Tensor) -> Tensor:
+    """Maps [B, C, s, s] at places [B, S, K, G, 2] in grid coordinates: [K, B, S, C, G], not contiguous.
+
+    The starts S lie along the grid's height, so no map is copied.
+    """
+    values = grid_sample(maps, places.flatten(1, 2), padding_mode="border", align_corners=False)
+    return values.unflatten(2, places.shape[1:3]).permute(3, 0, 2, 1, 4)
