@@ -6,7 +6,7 @@ from pathlib import Path
 
 from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
-from facegp.io.labels import LabelReader, read_faces
+from facegp.io.labels import Face, LabelReader, read_faces
 from facegp.io.labels.muct import NAME as MUCT_NAME
 from facegp.io.limits import check_file
 from facegp.io.manifest import read_manifest
@@ -18,6 +18,7 @@ IMM_POINTS = 58
 IMM_EYES = {13: -1, 21: 1}  # each eye's first point, and the way it turns: 1 is clockwise on screen
 MUCT_VIEWS = {"a": "frontal", "b": "right", "c": "far_right", "d": "from_below", "e": "from_above"}
 MUCT_FILES = ("muct76-opencv.csv", "muct76.csv")
+MUCT_POINTS = 76
 MUCT_EYE_CORNERS = [27, 32]
 
 
@@ -58,10 +59,7 @@ def imm(root: Path, as_published: bool = False) -> list[Example]:
     for path in _files(root):
         if name := IMM_NAME.fullmatch(path.name):
             [face] = read_faces(path)
-            if face.landmarks.size != IMM_POINTS:
-                raise InputError(
-                    f"{path} has {face.landmarks.size} points, not {IMM_POINTS}; download it again"
-                )
+            _check_size(face, IMM_POINTS)
             landmarks = face.landmarks if as_published else _with_eyes_in_order(face.landmarks)
             examples.append(Example(name["person"], face.image, landmarks, IMM_VIEWS.get(name["shot"], "")))
     if not examples:
@@ -80,6 +78,7 @@ def muct(root: Path) -> list[Example]:
         raise InputError(f"{root} has no {MUCT_FILES[0]}; give the folder that holds it and the images")
     examples = []
     for face in read_faces(table, "muct"):
+        _check_size(face, MUCT_POINTS)
         name = MUCT_NAME.fullmatch(face.subject.stem)
         if name and not name["mirrored"] and face.visible[MUCT_EYE_CORNERS].all():
             image = files.get(f"{name[0]}.jpg")
@@ -87,6 +86,11 @@ def muct(root: Path) -> list[Example]:
                 Example(name["person"], image, face.landmarks, MUCT_VIEWS[name["camera"]], name["light"])
             )
     return examples
+
+
+def _check_size(face: Face, points: int) -> None:
+    if face.landmarks.size != points:
+        raise InputError(f"{face.source} has {face.landmarks.size} points, not {points}; download it again")
 
 
 def _files(root: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,7 +77,7 @@ def _entry(cells: list[str], folder: Path, line: int) -> Entry:
     if not image and not landmarks:
         raise ValueError("it has neither an image nor landmarks; give one, or remove the row")
     return Entry(
-        person=from_text(person),
+        person=unicodedata.normalize("NFC", from_text(person)),  # one é, however it was typed
         image=typed_path(image, folder) if image else None,
         landmarks=typed_path(landmarks, folder) if landmarks else None,
         view=view.lower(),

@@ -126,5 +126,5 @@ def from_text(cell: str) -> str:
 
 def typed_path(text: str, folder: Path) -> Path:
     """A path out of a file, which may come from Windows. A relative one starts at `folder`."""
-    text = text.replace("\\", "/")
+    text = text if text.startswith("/") else text.replace("\\", "/")
     return folder / (os.path.expanduser(text) if text.startswith("~/") else text)

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from facegp.errors import InputError
@@ -16,7 +16,33 @@ _DIGITS = re.compile(r"([0-9]{1,100})")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def expand(pattern: Path, leave_out: Iterable[Path] = ()) -> list[Path]:
+class LeftOut:
+    """Files and folders to pass over, however their paths are spelled. Many searches can share one."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._real_folder = cache(os.path.realpath)  # one look at the disk for each folder, not each file
+        self._paths = {self._real(os.fspath(path)) for path in paths}
+        self._paths |= {os.path.realpath(path) for path in self._paths}
+
+    def holds(self, path: str, start: str) -> bool:
+        """Whether a file, or a folder with a trailing separator, is left out of a search from `start`.
+
+        An output folder that is or holds `start` does not count, as nothing would remain.
+        """
+        real, start = self._real(path), os.path.join(self._real_folder(start), "")
+        while not start.startswith(os.path.join(real, "")):
+            if real in self._paths:
+                return True
+            if real == (real := os.path.dirname(real)):  # the top of another drive
+                break
+        return False
+
+    def _real(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        return os.path.normpath(os.path.join(self._real_folder(folder), name))
+
+
+def expand(pattern: Path, leave_out: Iterable[Path] | LeftOut = ()) -> list[Path]:
     """The images and videos that a file, folder (at any depth) or glob stands for, in natural order.
 
     Searches pass over hidden files, and over the files and folders in `leave_out`. A file that is named
@@ -34,14 +60,15 @@ def expand(pattern: Path, leave_out: Iterable[Path] = ()) -> list[Path]:
         if is_media(rest):
             rest = stem + "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
         matches = [os.path.join(start, match) for match in glob.glob(rest, root_dir=start, recursive=True)]
-    unwanted = _Unwanted(leave_out, start)
+    left_out = leave_out if isinstance(leave_out, LeftOut) else LeftOut(leave_out)
+    is_left_out = partial(left_out.holds, start=start)
     found: set[str] = set()
     for match in matches:
         if not os.path.isdir(match):
             found.update([match] if is_media(match) else [])
-        elif not unwanted.holds(os.path.join(match, "")):
-            found.update(filter(is_media, walk(match, unwanted.holds)))
-    paths = {Path(name) for name in found if not unwanted.holds(name)}
+        elif not is_left_out(os.path.join(match, "")):
+            found.update(filter(is_media, walk(match, is_left_out)))
+    paths = {Path(name) for name in found if not is_left_out(name)}
     return sorted(paths, key=natural_order)
 
 
@@ -81,26 +108,3 @@ def _split_glob(pattern: Path) -> tuple[str, str]:
     """The deepest folder that exists as typed, whose brackets are then no wildcards, and the rest."""
     start = next((folder for folder in pattern.parents if os.path.isdir(folder)), Path(pattern.anchor))
     return str(start), str(pattern.relative_to(start))
-
-
-class _Unwanted:
-    """Files and folders to pass over, however their paths are spelled."""
-
-    def __init__(self, paths: Iterable[Path], start: str) -> None:
-        self._real_folder = cache(os.path.realpath)  # one look at the disk for each folder, not each file
-        self._paths = {self._real(os.fspath(path)) for path in paths}
-        self._paths |= {os.path.realpath(path) for path in self._paths}
-        # An output folder that is or holds the searched one cannot be left out: nothing would remain.
-        real_start = Path(os.path.realpath(start))
-        self._paths -= {str(folder) for folder in (real_start, *real_start.parents)}
-
-    def holds(self, path: str) -> bool:
-        """Whether a file, or a folder with a trailing separator, is unwanted or inside an unwanted folder."""
-        real = self._real(path)
-        while real not in self._paths and (parent := os.path.dirname(real)) != real:
-            real = parent
-        return real in self._paths
-
-    def _real(self, path: str) -> str:
-        folder, name = os.path.split(path)
-        return os.path.normpath(os.path.join(self._real_folder(folder), name))

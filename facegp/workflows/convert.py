@@ -34,22 +34,21 @@ def convert(
     `format` is needed where the output's suffix does not settle it. `images` is the folder of the images, if
     they are not beside their labels. No existing file is overwritten, and a failure leaves no output.
     """
-    input, output = Path(input), Path(output)
+    input, output, images = Path(input), Path(output), images and Path(images)
     format = find_written_format(format).name if format else _format_of(output)
     if images is not None and not os.path.isdir(images):
         raise InputError(f"{images} is not a folder; give the one that holds the images")
     reader = find_format(input_format) if input_format else None
     if input.is_dir():
-        faces, root = _read_folder(input, reader, images), images
+        faces = _read_folder(input, reader, images)
     else:
-        faces, root = parse(LabelFile(input, images=images), reader or detect_format(input)), images
+        faces = parse(LabelFile(input, images=images), reader or detect_format(input))
     first = next(faces, None)
     if first is None:
         raise InputError(f"{input} holds no labelled face; check that it is the right one")
-    # Folders are mirrored from where the labels start, unless their images are elsewhere.
-    start = Path(os.path.abspath(input if input.is_dir() else input.parent))
-    if root is None and input.is_dir() and Path(os.path.abspath(first.subject)).is_relative_to(start):
-        root = start
+    root = images
+    if root is None and Path(os.path.abspath(first.subject)).is_relative_to(os.path.abspath(input)):
+        root = input  # the labels lie beside their images
     checked = (_checked(face, markup) for face in chain([first], faces))
     return write_faces(checked, output, format, root, markup, overwrite=False)
 

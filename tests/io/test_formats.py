@@ -45,7 +45,7 @@ def test_each_format_is_recognised_and_read_by_its_convention(tmp_path, read, sa
     [
         "12.5,9\n3,4",
         "12.5, 9\n3, 4",
-        "12,5;9\n3;4",
+        "sep=;\n12,5;9\n3;4",
         "12,5\t9\n3\t4",
         '"12,5","9"\n"3","4"',
         "12.5,9,,\n3,4,,\n,,,",
@@ -101,6 +101,11 @@ def test_imglab_orders_parts_by_number_and_leaves_gaps_hidden(read):
     boxes = f"<box>{parts}</box><box/><box ignore='1'>{parts}</box>"
     [face] = read("s.xml", f"<dataset><images><image file='a.jpg'>{boxes}</image></images></dataset>")
     assert_points(face, [[n, 0] if n in (0, 2, 10) else NAN for n in range(11)])
+
+
+def test_imglab_keeps_accents_that_dlib_saved_under_the_wrong_declaration(read):
+    text = "<?xml version='1.0' encoding='ISO-8859-1'?>" + SAMPLES["imglab"][1].replace("a.jpg", "José.jpg")
+    assert read("s.xml", text)[0].image.name == "José.jpg"
 
 
 def test_cvat_video_tracks_in_a_zip(tmp_path):
@@ -170,6 +175,9 @@ def test_pycocotools_reads_what_is_written(tmp_path):
         ("a.pts", "n_points: 999999999\n{\n}", "limits are 1 and 1,000"),
         ("a.csv", "x,y\n" + "1,2\n" * 1001, "limits are 1 and 1,000"),
         ("a.csv", "x,y\n1,5,2,5\n", "line 2: it has 4 cells"),
+        ("a.csv", "#DIV/0!,2\n3,4\n", "'#DIV/0!' is not a number"),
+        ("a.csv", "name,x,y\ntip,1,2\nTotal,1,2\n", "'Total' is a summary"),
+        ("a.csv", "image,status,x0,y0\na.jpg,okay,1,2\n", "status 'okay' is not one of"),
         ("a.csv", "x,y\n1,\n", "only one coordinate"),
         ("a.csv", "who,when\nann,now\n", "no label format"),
         ("a.tem", "1\n1 2\n3 4\n", "more than the 1 points"),

@@ -33,6 +33,7 @@ def test_paths_start_at_the_manifest_and_names_stay_text(tmp_path):
         CLEAN.replace("/1", "\\1"),
         CLEAN.replace("person,image", "Person,IMAGE").replace("frontal", "Frontal"),
         CLEAN.replace("2.jpg,,", "2.jpg"),
+        CLEAN.replace("é", "e\u0301"),
         "\ufeff" + CLEAN,
         "Study 2, spring,,\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),

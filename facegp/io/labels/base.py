@@ -23,7 +23,7 @@ class Format:
     suffixes: ClassVar[tuple[str, ...]]  # in lower case; the first is the one written
     layout: ClassVar[str] = "what its documentation describes"  # completes "it should hold ..."
     names_images: ClassVar[bool] = False  # whether a file lists images, or is named after its one image
-    max_bytes: ClassVar[int] = MAX_LABEL_BYTES
+    max_bytes: ClassVar[int | None] = MAX_LABEL_BYTES
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -54,7 +54,7 @@ class SetFormat(Format):
     """A format that is written as one file for all images."""
 
     names_images = True
-    max_bytes = MAX_SET_BYTES
+    max_bytes: ClassVar[int | None] = MAX_SET_BYTES
 
     def write(self, faces: FaceSet, file: TextIO, path: Path) -> None:
         """Write to `file`, which is to become `path`."""

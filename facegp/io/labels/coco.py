@@ -31,7 +31,7 @@ class Coco(SetFormat):
         categories = {category["id"]: category for category in document.get("categories", ())}
         schemes: dict[tuple, dict] = {}
         for annotation in document["annotations"]:
-            if not annotation.get("keypoints") or annotation.get("iscrowd"):
+            if not annotation.get("keypoints") or int(annotation.get("iscrowd") or 0):
                 continue
             values = np.array(annotation["keypoints"], float)
             if values.ndim != 1 or len(values) % 3:

@@ -31,7 +31,7 @@ class Imglab(SetFormat):
 
     def read(self, file: LabelFile) -> Iterator[Face]:
         with open(file.path, "rb") as stream:
-            root = read_xml(stream, "dataset")
+            root = read_xml(stream, "dataset", "utf-8")  # dlib declares Latin-1, yet writes names as given
         comment = root.findtext("comment", "").strip()
         declared = json.loads(comment.removeprefix(PART_LISTS)) if comment.startswith(PART_LISTS) else []
         used = {part.attrib["name"] for part in root.iterfind("images/image/box/part")}

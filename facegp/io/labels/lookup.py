@@ -41,7 +41,7 @@ class LabelReader:
             example = f" (its first is on {listed[0].subject})" if listed else ""
             raise InputError(f"{path} has no face{where}{example}; label that image, or check both names")
         if person:
-            faces = [face for face in faces if face.person == person] or faces
+            faces = [face for face in faces if _comparable(face.person) == _comparable(person)] or faces
         if box and len(faces) > 1:
             faces = [face for face in faces if _is_inside(face, box)] or faces
         if len(faces) > 1:

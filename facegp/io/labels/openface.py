@@ -1,5 +1,6 @@
 """OpenFace's CSV: every x, then every y. Its capital X and Y are 3D, and its frames count from 1."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -30,6 +31,8 @@ class OpenFace(Format):
             places = table.places([*(f"{axis}_{index}" for axis in "xy" for index in range(count)), *details])
             for _, values in table.numbers(places):
                 detail = dict(zip(details, values[2 * count :], strict=True))
+                if not all(map(math.isfinite, detail.values())):
+                    raise ValueError(f"a row has no {' or '.join(details)}")
                 if detail.get("success") != 0:  # a failed frame still has numbers
                     landmarks = make_landmarks(values[: 2 * count].reshape(2, -1).T)
                     yield Face(landmarks, image, frame=max(int(detail.get("frame", 1)) - 1, 0))

@@ -20,7 +20,7 @@ MAX_FRAME = 2**31
 
 def read_faces(path: Path, format: str | None = None, images: Path | None = None) -> list[Face]:
     """Every face in a label file. `images` is the folder of its images, if they are not beside it."""
-    path = Path(path)
+    path, images = Path(path), images and Path(images)
     return list(parse(LabelFile(path, images=images), find_format(format) if format else detect_format(path)))
 
 

@@ -19,6 +19,7 @@ from facegp.io.labels.spool import FaceSet
 from facegp.io.tables import Table, as_text, find_header, from_text, open_text, parse_number, parse_numbers
 
 COLUMNS = ("image", "frame", "time", "person", "status", "confidence", "yaw", "pitch", "roll", "message")
+STATUSES = ("ok", "review", "no_face", "error", "reference")
 EXTRAS = ("visibility", "uncertainty", "z")  # further columns for each point, on request
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]|^ ')
 
@@ -112,6 +113,7 @@ class Csv(SetFormat):
     name = "csv"
     suffixes = (".csv", ".tsv", ".txt")
     layout = "the columns image, x0, y0, x1, y1 and so on"
+    max_bytes = None  # it is read a row at a time
 
     def recognises(self, head: str) -> bool:
         return find_header(head, _is_header)
@@ -180,6 +182,8 @@ class _RowParser:
         if not (frame >= 0 and frame.is_integer()):
             raise ValueError(f"{text['frame'][:40]!r} is not a frame number")
         status = text["status"].strip().lower() or "ok"
+        if status not in STATUSES:
+            raise ValueError(f"the status {status[:40]!r} is not one of {', '.join(STATUSES)}")
         row = Row(
             text["image"],
             int(frame),

@@ -1,6 +1,7 @@
 """A label file that is being read, and the way from it to its images."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from facegp.io.labels.face import Face, picture_size
 from facegp.io.labels.naming import images_named, split_stem
 from facegp.io.tables import open_text, typed_path
 from facegp.io.targets import is_media
+
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|sep=.$")  # but #DIV/0! is a cell, and must not vanish
 
 
 @dataclass
@@ -32,7 +35,7 @@ class LabelFile:
         """The lines that are neither blank nor `#` comments, stripped."""
         with self.open() as file:
             return [
-                text for line in file if (text := line.strip()).strip(',;\t"') and not text.startswith("#")
+                text for line in file if (text := line.strip()).strip(',;\t"') and not _COMMENT.match(text)
             ]
 
     def named_image(self, name: str, original: str = "", fallback: str = "") -> Path:

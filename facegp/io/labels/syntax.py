@@ -75,8 +75,8 @@ def read_json(file: LabelFile) -> Any:
     return json.loads(text)
 
 
-def read_xml(stream: IO[bytes], root_tag: str) -> Element:
-    parser = XMLParser(target=_LimitedTree())
+def read_xml(stream: IO[bytes], root_tag: str, encoding: str | None = None) -> Element:
+    parser = XMLParser(target=_LimitedTree(), encoding=encoding)
     while chunk := stream.read(2**16):
         parser.feed(chunk)
     root = parser.close()

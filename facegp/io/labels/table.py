@@ -15,6 +15,7 @@ from facegp.io.limits import MAX_POINTS
 from facegp.io.tables import SEPARATORS, TITLE_ROWS, Table, find_header
 
 NAME_COLUMNS = ("name", "label", "landmark")
+SUMMARY_ROWS = ("total", "sum", "mean", "average", "sd")
 
 
 class PlainTable(Format):
@@ -40,6 +41,8 @@ class PlainTable(Format):
             if set(table.columns) <= {"x", "y", ""}:
                 stream.seek(0)
                 _refuse_gaps(stream)
+        if summaries := [name for name in names if name.lower() in SUMMARY_ROWS]:
+            raise ValueError(f"the row {summaries[0]!r} is a summary, not a point")
         # ImageJ fills its Label column with the image's title.
         return [
             file.face(make_landmarks(points), file.own_image(), names=names if len(set(names)) > 1 else None)
