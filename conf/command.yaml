@@ -1,8 +1,8 @@
-# Hydra writes nothing and stays where it is: each command keeps its own record beside its output.
+# Each command keeps its own record beside its output. Hydra keeps only a sweep's, under multirun/.
 hydra:
   output_subdir: null
   run: {dir: .}
-  sweep: {dir: "${output}", subdir: .}
+  sweep: {dir: "multirun/${now:%Y-%m-%d_%H-%M-%S}"}
   job: {chdir: false}
 defaults:
   - _self_

@@ -81,5 +81,6 @@ class Prior(Movable):
             calibration=None,
             attachment=None,
             detail=None,
+            framing=0.0,
             recipe={key: value for key, value in self.recipe.items() if key != "regressor"},
         )

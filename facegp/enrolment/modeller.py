@@ -70,6 +70,7 @@ class Modeller(Movable):
             calibration=prior.calibration if learnt else None,
             attachment=attachment,
             detail=self._detail(views),
+            framing=min(portrait.framing for portrait in portraits),
         )
 
     def _portraits(self, references: Sequence[Reference]) -> list[Portrait]:

@@ -10,6 +10,7 @@ from facegp.enrolment.checks import Sighting, fault
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
 from facegp.fitting.locator import Faces
+from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
 from facegp.geometry.pyramid import Pyramid
@@ -39,6 +40,7 @@ class Portrait:
     labels: Landmarks  # [Q], on the grid
     markup: Markup | None  # of the labels: as declared, or the prior's if they prove to follow it
     direct: bool  # whether `shape` is the labels themselves
+    framing: float  # the face-frame unit, as a share of the image's shorter side
 
 
 def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
@@ -65,7 +67,10 @@ def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
     shape = completed(labels, face.contours) if direct else face.contours
     chip = Chips.cut(pyramid, labels.visible.new_zeros(1).long(), prior.markup.anchor_points(shape)[None])
     to_grid = chip.to_image[0].inverse()
-    return Portrait(chip, to_grid(shape), Landmarks(to_grid(labels.points), labels.visible), markup, direct)
+    framing = float(face_frame(face.anchors.detach()).scale) / min(pyramid.size)
+    return Portrait(
+        chip, to_grid(shape), Landmarks(to_grid(labels.points), labels.visible), markup, direct, framing
+    )
 
 
 def completed(labels: Landmarks, guide: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """What fitting gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -49,6 +49,7 @@ class Annotations(Batch):
     uncertainty: Tensor  # [B, Q], the expected error; NaN if the prior is not calibrated
     visible: Tensor  # [B, Q], bool
     shape: Tensor  # [B, N, 2], the prior's landmarks
+    unit: Tensor  # [B], the face's size: about the distance between the outer eye corners
     likeness: Tensor  # [B], above 0 where the person's model explains the face better than a typical one
 
     @classmethod
@@ -65,11 +66,23 @@ class Annotations(Batch):
             uncertainty=unknown(model.size),
             visible=unknown(model.size) > 0,
             shape=unknown(model.markup.size, 2),
+            unit=unknown(),
             likeness=unknown(),
         )
 
     def __len__(self) -> int:
         return len(self.verdict)
+
+    def enlarged(self, factors: Tensor) -> Self:
+        """In the pixels of images that are `factors` [B] times larger."""
+        each = factors[:, None]
+        points, shape = ((values + 0.5) * each[..., None] - 0.5 for values in (self.points, self.shape))
+        lengths = {
+            "depth": self.depth * each,
+            "uncertainty": self.uncertainty * each,
+            "unit": self.unit * factors,
+        }
+        return replace(self, points=points, shape=shape, **lengths)
 
     @property
     def fitted(self) -> Tensor:
@@ -84,3 +97,8 @@ class Annotations(Batch):
     @property
     def messages(self) -> list[str]:
         return [Verdict(verdict).message for verdict in self.verdict.tolist()]
+
+
+def links(verdict: Tensor, cuts: Tensor) -> Tensor:
+    """[T − 1], whether a track runs on from each of T frames to the next: both are good, with no cut."""
+    return (verdict[:-1] == Verdict.OK) & (verdict[1:] == Verdict.OK) & ~cuts[1:]

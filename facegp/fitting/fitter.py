@@ -48,9 +48,12 @@ class Fitter(Movable):
                 faces = self.inspector.confirmed(pyramid, proposals, known)
                 known = faces if known is None else Faces.cat([known, faces])
                 best = self._improved(best, model, pyramid, faces)
-            settled = (best.verdict == Verdict.OK) & (best.likeness > self.sure_likeness)
-            wanted = wanted[~settled[wanted]]
+            wanted = wanted[~self.settles(model, best)[wanted]]
         return best
+
+    def settles(self, model: PersonModel, found: Annotations) -> Tensor:
+        """[B], whether each fit is good and surely of the person, so that no other face need be sought."""
+        return (found.verdict == Verdict.OK) & (found.likeness > self.sure_likeness) & bool(model.typical)
 
     def fit(
         self, model: PersonModel, pyramid: Pyramid, faces: Faces, search: Search, shapes: Tensor | None = None

@@ -55,16 +55,24 @@ class Judge:
         for cause, applies in causes.items():  # a later one overrides
             verdict = verdict.masked_fill(applies, cause)
 
+        unit = frames.scale[:, 0]
         hidden = (evidence.surprise > COVERED) | (model.appearance[-1].trust[fits.view[:, 0]] < 0.5)
-        values = torch.stack(
-            [model.shape3d.landmarks(pose)[..., 2], error * frames.scale[:, :1], hidden.to(shape)]
-        )
+        values = torch.stack([model.shape3d.landmarks(pose)[..., 2], error * unit[:, None], hidden.to(shape)])
         depth, uncertainty, hidden = values if model.attachment is None else model.attachment.spread(values)
         if model.attachment is not None:
             points = points.where(model.attachment.placed[:, None], torch.nan)
         visible = (hidden < 0.5) & _inside(points, size)
         return Annotations(
-            points, verdict, confidence, pose.angles, depth, uncertainty, visible, shape, evidence.likeness
+            points,
+            verdict,
+            confidence,
+            pose.angles,
+            depth,
+            uncertainty,
+            visible,
+            shape,
+            unit,
+            evidence.likeness,
         )
 
     def _shares(self, costs: Tensor) -> Tensor:

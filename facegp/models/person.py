@@ -32,6 +32,7 @@ class PersonModel(Movable):
     calibration: Calibration | None
     attachment: Attachment | None  # the user's Q points, unless they are the landmarks themselves
     detail: Appearance | None  # around the user's points, at the finest level
+    framing: float  # the references' face-frame unit, as a share of their shorter side
     recipe: dict[str, Any]  # how the descriptor was configured
 
     @property

@@ -89,13 +89,7 @@ def recognised_format(path: Path) -> Format | None:
 def labels_beside(image: Path) -> Path:
     """The label file beside a photo, with its whole name (me.jpg.pts) or else its stem (me.pts)."""
     image = Path(image)
-    check_file(image)
-    named, stemmed = (
-        [path for path in files_with_stem(image.parent, stem) if _with_suffix(path)]
-        for stem in (image.name, image.stem)
-    )
-    # Notes and photo libraries' sidecars share suffixes with labels.
-    found = list(filter(recognised_format, named)) or list(filter(recognised_format, stemmed)) or stemmed
+    found = _beside(image)
     if not found:
         raise InputError(
             f"{image} has no label file beside it; add {image.stem}.pts or the like, or set landmarks="
@@ -104,6 +98,20 @@ def labels_beside(image: Path) -> Path:
         names = ", ".join(path.name for path in found)
         raise InputError(f"{image} has several label files beside it ({names}); choose one with landmarks=")
     return found[0]
+
+
+def has_labels_beside(image: Path) -> bool:
+    return bool(_beside(Path(image)))
+
+
+def _beside(image: Path) -> list[Path]:
+    check_file(image)
+    named, stemmed = (
+        [path for path in files_with_stem(image.parent, stem) if _with_suffix(path)]
+        for stem in (image.name, image.stem)
+    )
+    # Notes and photo libraries' sidecars share suffixes with labels.
+    return list(filter(recognised_format, named)) or list(filter(recognised_format, stemmed)) or stemmed
 
 
 def _with_suffix(path: Path) -> list[Format]:

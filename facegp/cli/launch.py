@@ -1,0 +1,73 @@
+"""Running a command as a Hydra application, with a mistake shown as one line."""
+
+import ctypes
+import os
+import platform
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from facegp.errors import InputError
+from facegp.io.config import CONF, as_typed, explained
+
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
+
+
+def launch(command: str, overrides: Sequence[str]) -> None:
+    sweep = bool({"-m", "--multirun"} & set(overrides))
+    typed = [as_typed(override, sweep) for override in overrides]
+    original, sys.argv = sys.argv, [sys.argv[0], f"--config-name={command}", *typed]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors instead of printing them
+    try:
+        hydra.main(config_path=str(CONF), version_base="1.3")(run)()
+    except InputError as error:
+        sys.exit(f"facegp: {error}")
+    except (HydraException, OmegaConfBaseException) as error:
+        sys.exit(f"facegp: {explained(error, command)}")
+    except KeyboardInterrupt:
+        print("facegp: stopped" + ("; the same command resumes" if command == "fit" else ""), file=sys.stderr)
+        sys.exit(130)
+    finally:
+        sys.argv = original
+
+
+def run(config: DictConfig) -> None:
+    """One job. A launcher may call this in another process."""
+    context = HydraConfig.get()
+    if context.mode == RunMode.MULTIRUN and config.output is not None:
+        config.output = _own_output(Path(config.output), context.job.num).replace("${", r"\${")
+    warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
+    _keep_freed_memory()
+    getattr(import_module("facegp.cli.commands"), str(context.job.config_name))(config)
+
+
+def manual(command: str) -> str:
+    """The command's keys with their comments, and the choices of each group."""
+    keys = (CONF / f"{command}.yaml").read_text("utf-8").split("\n\n", 1)[-1]
+    groups = sorted(path for path in CONF.iterdir() if path.is_dir())
+    choices = [
+        f"  {group.name}={'|'.join(sorted(file.stem for file in group.glob('*.yaml')))}" for group in groups
+    ]
+    return f"{keys}\nGroups, where they apply:\n" + "\n".join(choices) + "\n\n`--cfg job` prints every key."
+
+
+def _own_output(output: Path, job: int) -> str:
+    is_file = output.suffix == ".safetensors"
+    return str(output.parent / str(job) / output.name if is_file else output / str(job))
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands every large tensor back to the system, and faulting it in again takes a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        for option, size in ((M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**29), (M_TOP_PAD, 2**26)):
+            mallopt(option, size)

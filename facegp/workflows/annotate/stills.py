@@ -1,0 +1,60 @@
+"""Fitting photos, decoded no larger than their faces need."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from facegp.annotator import BATCH_PIXELS, Annotator
+from facegp.errors import InputError
+from facegp.io.images import image_size, read_grey
+from facegp.io.journal import Piece
+from facegp.workflows.annotate.plan import Item
+from facegp.workflows.annotate.records import to_records
+
+# Pixels to a face-frame unit after reduction: what is aimed for, and below which detail would be lost.
+AIMED_UNIT, LEAST_UNIT = 52, 42
+NO_BOX = (torch.nan,) * 4
+
+
+def fit_stills(
+    annotator: Annotator, items: list[Item], extras: tuple[str, ...], reduced: bool = True
+) -> list[Piece]:
+    """A photo is taken to be framed as the reference is. If that fails it, it is read again at full size."""
+    pieces: list[Piece] = []
+    again = []
+    for batch in _decoded(items, annotator.model.framing if reduced else 0, pieces):
+        read, images, reductions = zip(*batch, strict=True)
+        factors = torch.tensor(reductions)
+        boxes = (torch.tensor([item.box or NO_BOX for item in read]) + 0.5) / factors[:, None] - 0.5
+        found = annotator.annotate(images, boxes).to("cpu")
+        sure = (found.unit >= LEAST_UNIT) & annotator.fitter.settles(annotator.model, found)
+        records = to_records(found.enlarged(factors), extras)
+        for index, (item, final) in enumerate(zip(read, (sure | (factors == 1)).tolist(), strict=True)):
+            if final:
+                pieces.append(Piece(item.key, count=1, data=records[index].tobytes()))
+            else:
+                again.append(item)
+    return pieces + (fit_stills(annotator, again, extras, reduced=False) if again else [])
+
+
+def _decoded(
+    items: list[Item], framing: float, unread: list[Piece]
+) -> Iterator[list[tuple[Item, Tensor, int]]]:
+    """Batches of (item, grey image, its reduction), of bounded size. Failures are added to `unread`."""
+    batch, pixels = [], 0
+    for item in items:
+        try:
+            path = Path(item.image)
+            unit = framing * min(image_size(path)) if framing else 0
+            reduction = next((factor for factor in (8, 4, 2) if unit / factor >= AIMED_UNIT), 1)
+            batch.append((item, image := read_grey(path, reduction), reduction))
+            pixels += image.numel()
+        except InputError as error:
+            unread.append(Piece(item.key, fault=str(error)))
+        if pixels > BATCH_PIXELS / 2:
+            yield batch
+            batch, pixels = [], 0
+    if batch:
+        yield batch
