@@ -16,7 +16,7 @@ seed: 0
 
 frame: procrustes # or paper: what the regressors see
 clusters: null # a number sets the views' names aside, and finds that many by k-means
-shape_modes: 24
+shape_modes: 20
 appearance_modes: 12
 relit: 0.0 # the share of photos that get made-up light
 held_out: 0.25 # the share of people who calibrate the confidence

@@ -15,7 +15,7 @@ from facegp.geometry.pyramid import Pyramid
 from facegp.models.person import PersonModel
 
 LUMA = (0.299, 0.587, 0.114)
-CPU_BATCH = 32  # images; more would leave the cache
+CPU_BATCH = 64  # images
 BATCH_PIXELS = 2**26  # the most in a batch on a CPU
 BYTES_TO_FIT, BYTES_PER_PIXEL = 8 * 2**20, 40  # what one image takes on a GPU
 
@@ -82,7 +82,7 @@ class Annotator:
 
 
 def to_grey(images: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Images [B, 1 or 3, H, W] to their luma [B, 1, H, W]. Grey bytes stay bytes if `dtype` is the default."""
+    """Images [B, 1 or 3, H, W] to their luma [B, 1, H, W]. Grey bytes stay bytes for the default type."""
     if images.ndim != 4 or images.shape[1] not in (1, 3) or not images.shape[2:].numel():
         raise InputError(
             f"expected images [B, 1 or 3, H, W], got {list(images.shape)}; put the channels first"

@@ -1,2 +1,2 @@
 _target_: facegp.models.features.Orientations
-count: 6
+count: 8

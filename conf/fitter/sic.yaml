@@ -1,12 +1,12 @@
 # Simultaneous inverse compositional fitting. `steps` and `keep` run from the coarsest level to the finest.
 _target_: facegp.fitting.fitter.Fitter
 terms:
-  texture: {_target_: facegp.fitting.terms.Texture, simultaneous: true, weight: 0.08, robust: true}
+  texture: {_target_: facegp.fitting.terms.Texture, simultaneous: true, weight: 0.06, robust: true, boldness: 1.3}
   shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.0}
 search:
   _target_: facegp.fitting.search.Search
   views: 3
-  steps: [3, 2, 3]
+  steps: [2, 1, 2]
   keep: [2, 2, 2]
   shifts: [0.0]
   scales: [1.0]
@@ -28,6 +28,7 @@ locator: ${locator}
 inspector:
   _target_: facegp.fitting.locator.Inspector
   detector: {_target_: facegp.io.saved.load_detector}
+  trust: .inf
 judge:
   _target_: facegp.fitting.judge.Judge
   temperature: 0.2

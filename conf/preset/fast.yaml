@@ -1,5 +1,9 @@
 # @package _global_
+# Fewer starts and steps, and no refinement of each point.
 fitter:
-  search: {views: 2, steps: [2, 1, 2], keep: [1, 1, 1]}
+  search: {views: 2, steps: [1, 1, 1], keep: [1, 1, 1]}
   follow: {views: 1, steps: [0, 1, 1]}
+  inspector: {trust: 2.0}
   judge: {freedom: 0}
+modeller:
+  expressions: [open_mouth, smile]

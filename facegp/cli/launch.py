@@ -1,6 +1,8 @@
 """Running a command as a Hydra application, with a mistake shown as one line."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -19,10 +21,13 @@ from omegaconf.errors import OmegaConfBaseException
 from facegp.errors import InputError
 from facegp.io.config import CONF, as_typed, explained
 
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
+MALLOC_OPTIONS = {-1: 2**29, -2: 2**26, -3: 2**25}  # M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD
 
 
 def launch(command: str, overrides: Sequence[str]) -> None:
+    # Importing torch makes a million lasting objects, and looking among them for cycles takes half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sweep = bool({"-m", "--multirun"} & set(overrides))
     typed = [as_typed(override, sweep) for override in overrides]
     original, sys.argv = sys.argv, [sys.argv[0], f"--config-name={command}", *typed]
@@ -47,7 +52,12 @@ def run(config: DictConfig) -> None:
         config.output = _own_output(Path(config.output), context.job.num).replace("${", r"\${")
     warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
     _keep_freed_memory()
-    getattr(import_module("facegp.cli.commands"), str(context.job.config_name))(config)
+    try:
+        getattr(import_module("facegp.cli.commands"), str(context.job.config_name))(config)
+    except InputError as error:
+        if context.mode == RunMode.MULTIRUN:
+            raise  # the other jobs go on
+        sys.exit(f"facegp: {error}")
 
 
 def manual(command: str) -> str:
@@ -66,8 +76,8 @@ def _own_output(output: Path, job: int) -> str:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands every large tensor back to the system, and faulting it in again takes a third of the time."""
+    """glibc hands every large tensor back to the system, and faulting it in again is slow."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        for option, size in ((M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**29), (M_TOP_PAD, 2**26)):
-            mallopt(option, size)
+        for option, value in MALLOC_OPTIONS.items():
+            mallopt(option, value)

@@ -19,6 +19,8 @@ def attach(
     markup, labels_markup = markups
     if labels_markup is not None:
         labels = _mirrored_in(labels, shapes, markup, labels_markup)
+    if labels_markup == markup:
+        return Attachment.with_weights(torch.eye(markup.size).to(shapes), shapes, labels)
     noise, seen = torch.full_like(neutral[:, 0], NOISE), labels.visible[..., None]
     carried = [
         p + interpolation(s, p, noise) @ (neutral - s) for s, p in zip(shapes, labels.points, strict=True)

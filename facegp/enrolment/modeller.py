@@ -51,7 +51,9 @@ class Modeller(Movable):
         moves = expression_moves(neutral, prior.markup, self.expressions)
         shape3d = self._shape3d(prior, neutral, means, moves)
         attachment = self._attachment(portraits, frames, shapes, neutral)
-        views = synthesise(prior, portraits, shapes, means, moves[..., :2], self.textures, attachment)
+        # Points that are the prior's own landmarks have been fitted by their appearance already.
+        refined = attachment if portraits[0].markup != prior.markup else None
+        views = synthesise(prior, portraits, shapes, means, moves[..., :2], self.textures, refined)
 
         if self.pooled is None:
             shape = ShapeModel(means, self._modes(prior, means, variances, moves, shape3d))
@@ -130,7 +132,7 @@ class Modeller(Movable):
 
 
 def pooled(views: Views, share: float) -> tuple[ShapeModel, list[Appearance]]:
-    """The classical AAM (Edwards, Taylor and Cootes 1998): a mean and PCA modes of shape and of appearance."""
+    """The classical AAM: one mean, and PCA modes of shape and of appearance."""
     mean = views.shapes.mean(0, keepdim=True)
     appearance = []
     for jets in map(torch.cat, zip(views.posed, views.expressive, strict=True)):

@@ -49,7 +49,7 @@ def expression_moves(shape: Tensor, markup: Markup, expressions: Sequence[Tensor
 def render_chips(
     pixels: Tensor, source: Tensor, shapes: Tensor, markup: Markup, textures: Textures | None = None
 ) -> Tensor:
-    """A chip [C, S, S] with landmarks [N, 2] on its grid, as chips [V, C, S, S] of face-frame shapes [V, N, 2]."""
+    """A chip [C, S, S] with landmarks [N, 2] on its grid, drawn in shapes [V, N, 2]: [V, C, S, S]."""
     to_pixels = chip.grid_to_pixels(source)
     targets = to_pixels(chip.face_to_grid(source)(shapes))
     return render_views(pixels, to_pixels(source), targets, markup, (chip.SIDE, chip.SIDE), textures)

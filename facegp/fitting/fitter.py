@@ -83,7 +83,10 @@ class Fitter(Movable):
     def followed(self, model: PersonModel, pyramid: Pyramid, shapes: Tensor) -> Annotations:
         """The person in each image, from where their landmarks [B, N, 2] were a moment away."""
         images = torch.arange(len(pyramid), device=shapes.device)
-        faces = self.inspector(pyramid, Proposals(images, model.markup.anchor_points(shapes)))
+        anchors, certain = model.markup.anchor_points(shapes), shapes.new_full((len(shapes),), torch.inf)
+        # A calibrated confidence notices a lost face by itself; any other needs the detector's word.
+        faces = Faces(images, anchors, certain, -certain)
+        faces = self.inspector(pyramid, faces) if model.calibration is None else faces
         return self.fit(model, pyramid, faces, self.follow, shapes)
 
     def _improved(self, best: Annotations, model: PersonModel, pyramid: Pyramid, faces: Faces) -> Annotations:

@@ -11,8 +11,8 @@ from torch.nn.functional import max_pool2d
 from facegp.geometry.frame import TYPICAL_ANCHORS, face_frame
 from facegp.geometry.pyramid import Pyramid, enlargement
 from facegp.geometry.similarity import Similarity
-from facegp.models.detector import STRIDE, UNITS, Detector
-from facegp.tensors import Batch
+from facegp.models.detector import STRIDE, UNITS, Cells, Detector
+from facegp.tensors import Batch, map_tensors
 
 INSPECTED_SIDE, INSPECTED_UNIT = 49, 17.0
 
@@ -56,7 +56,9 @@ class PyramidLocator:
 
     def __call__(self, pyramid: Pyramid, images: Tensor, sweep: int) -> Proposals:
         octaves = self._octaves(pyramid.size)[sweep]
-        return Proposals.cat([self._peaks(pyramid, images, octave) for octave in octaves])
+        faces = Faces.cat([self._peaks(pyramid, images, octave) for octave in octaves])
+        faces = faces[faces.odds.maximum(faces.profile).argsort(descending=True, stable=True)]
+        return faces[~_same_face(faces, 0.3).tril(-1).any(1)]
 
     def _octaves(self, size: tuple[int, int]) -> list[Sequence[int]]:
         sides = [min(size) / 2**octave for octave in range(16)]
@@ -66,17 +68,16 @@ class PyramidLocator:
         tiny = [o for o in octaves if sides[o] <= 72] or octaves[:1]
         return [tiny, *([o] for o in octaves[len(tiny) :])]
 
-    def _peaks(self, pyramid: Pyramid, images: Tensor, octave: int) -> Proposals:
-        pixels = pyramid.octave(octave)
+    def _peaks(self, pyramid: Pyramid, images: Tensor, octave: int) -> Faces:
+        pixels = pyramid.octave(octave, images)
         group = max(1, 2**19 // pixels[0].numel()) if pixels.is_cpu else len(images)  # stays in the cache
-        cells = [self.detector(pixels[some]) for some in images.split(group)]
-        odds = torch.cat([c.face.maximum(c.profile) for c in cells])
-        anchors = torch.cat([c.anchors for c in cells]).flatten(1, 2)
-        peaks = odds.where(odds == max_pool2d(odds, 3, 1, 1), -torch.inf).flatten(1)
-        odds, cell = peaks.topk(min(self.most, peaks.shape[1]))
-        row, rank = (odds > self.threshold).nonzero(as_tuple=True)
-        found = enlargement(2**octave, pixels)(anchors[row, cell[row, rank]])
-        return Proposals(images[row], found)
+        cells = Cells.cat([self.detector(some) for some in pixels.split(group)])
+        strength = cells.face.maximum(cells.profile)
+        peaks = strength.where(strength == max_pool2d(strength, 3, 1, 1), -torch.inf).flatten(1)
+        strength, cell = peaks.topk(min(self.most, peaks.shape[1]))
+        row, rank = (strength > self.threshold).nonzero(as_tuple=True)
+        found = map_tensors(lambda values: values.flatten(1, 2)[row, cell[row, rank]], cells)
+        return Faces(images[row], enlargement(2**octave, pixels)(found.anchors), found.face, found.profile)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Inspector:
 
     detector: Detector
     threshold: float = -1.0  # log-odds
+    trust: float = torch.inf  # the log-odds above which a locator's own `Faces` need no second look
 
     def __call__(self, pyramid: Pyramid, proposals: Proposals) -> Faces:
         anchors = proposals.anchors
@@ -103,17 +105,24 @@ class Inspector:
 
     def confirmed(self, pyramid: Pyramid, proposals: Proposals, known: Faces | None = None) -> Faces:
         """The proposals that are faces or profiles, each once, and none that is `known` already."""
-        faces = self(pyramid, proposals)
+        if not isinstance(proposals, Faces):
+            faces = self(pyramid, proposals)
+        elif len(unsure := (proposals.odds <= self.trust).nonzero()[:, 0]):
+            faces = proposals.put(unsure, self(pyramid, proposals[unsure]))
+        else:
+            faces = proposals
         strength = faces.odds.maximum(faces.profile)
         order = strength.argsort(descending=True, stable=True)
         faces = faces[order[strength[order] > self.threshold]]
         everything = faces if known is None else Faces.cat([known, faces])
-        repeated = _same_face(everything).tril(-1).any(1)
+        repeated = _same_face(everything, 0.6).tril(-1).any(1)
         return faces[~repeated[len(repeated) - len(faces.image) :]]
 
 
-def _same_face(faces: Faces) -> Tensor:
-    """[F, F]"""
-    frame = face_frame(faces.anchors)
-    apart = (frame.shift[:, None] - frame.shift).norm(dim=-1)
-    return (faces.image[:, None] == faces.image) & (apart < 0.6 * frame.scale.maximum(frame.scale[:, None]))
+def _same_face(faces: Proposals, within: float) -> Tensor:
+    """[F, F], true where two faces' anchors are within so many face-frame units, on average."""
+    frame, flat = face_frame(faces.anchors), faces.anchors.detach().flatten(1)
+    apart = torch.cdist(flat, flat) / 5**0.5
+    return (faces.image[:, None] == faces.image) & (
+        apart < within * frame.scale.maximum(frame.scale[:, None])
+    )

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-RADIUS = 3  # frames of context that `smooth` uses on either side
-JITTER = 0.012  # in face-frame units: a larger correction would be undoing real motion
+RADIUS = 2  # frames of context that `smooth` uses on either side
+JITTER = 0.007  # in face-frame units: a larger correction would be undoing real motion
 
 
 def smooth(points: Tensor, units: Tensor, joined: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one Gauss-Newton loop, over F faces × S starts. Its shapes are static and it never waits for the host."""
+"""The one Gauss-Newton loop, over F faces × S starts. Shapes are static, and nothing waits for the host."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

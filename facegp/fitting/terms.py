@@ -16,12 +16,14 @@ class Texture:
 
     `simultaneous` chooses SIC over its project-out approximation. `weight` is below 1 because neighbouring
     features are far from independent. With `robust`, a region's cost is Cauchy's, so that one which is
-    covered stops pulling.
+    covered stops pulling. `boldness` lengthens the steps: a template's slopes are partly noise, which
+    inflates the Hessian.
     """
 
     simultaneous: bool = True
     weight: float = 1.0
     robust: bool = False
+    boldness: float = 1.0
 
     def __call__(self, iterate: Iterate) -> Quadratic:
         model, fits = iterate.model, iterate.fits
@@ -35,7 +37,7 @@ class Texture:
         trust = self.weight * descent.trust.index_select(1, view)
         pull = (trust * slope / descent.noise).T[..., None]
         motions = sampler.motions(iterate.shapes.flatten(0, 1), iterate.basis.flatten(0, 1), model.mean_basis)
-        curved = _mixed(hessian.transpose(0, 1) * pull[..., None], motions)
+        curved = _mixed(hessian.transpose(0, 1) * (pull[..., None] / self.boldness), motions)
         motions = motions.flatten(1, 2)
         return Quadratic(
             ((trust * loss).sum(0) * residuals.shape[-1] / 2).view_as(fits.view),

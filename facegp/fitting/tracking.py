@@ -8,7 +8,7 @@ from facegp.fitting.fitter import Fitter
 from facegp.geometry.pyramid import Pyramid
 from facegp.models.person import PersonModel
 
-REACH = 6  # frames that are followed on either side of one that is searched
+REACH = 8  # frames that are followed on either side of one that is searched
 CUT = 0.25  # the change between two frames, as a share of their contrast, that a cut exceeds
 
 
@@ -28,10 +28,12 @@ def track(model: PersonModel, fitter: Fitter, frames: Tensor, cuts: Tensor) -> A
         neighbour = due + (key[due] - due).sign()
         linked = (result.verdict[neighbour] == Verdict.OK) & ~cuts[due.maximum(neighbour)]
         if linked.any():
-            found = fitter.followed(model, Pyramid(frames[due[linked]]), result.shape[neighbour[linked]])
+            found = fitter.followed(
+                model, Pyramid(frames.index_select(0, due[linked])), result.shape[neighbour[linked]]
+            )
             result = result.put(due[linked], found)
         if len(lost := due[result.verdict[due] != Verdict.OK]):
-            result = result.put(lost, fitter.annotate(model, Pyramid(frames[lost])))
+            result = result.put(lost, fitter.annotate(model, Pyramid(frames.index_select(0, lost))))
     return result
 
 

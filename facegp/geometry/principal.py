@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def principal_mixtures(samples: Tensor, keep: int | float) -> tuple[Tensor, Tensor]:
-    """For centred samples [..., n, D], mixtures [..., M, n] and all variances [..., min(n, D)], largest first.
+    """Centred samples [..., n, D] to mixtures [..., M, n] and variances [..., min(n, D)], largest first.
 
     `mixtures @ samples` are the leading modes, each as long as its deviation. The same mixtures give the
     modes' derivatives from the samples'. `keep` is M, or below 1 the share of the variance to keep.

@@ -75,11 +75,22 @@ def read_grey(path: Path, reduction: int = 1) -> Tensor:
     if reduction not in (1, 2, 4, 8):
         raise ValueError(f"reduction must be 1, 2, 4 or 8, not {reduction}")
     with _opened(path) as image:
-        scale = _decoder_scale(image, reduction)
-        drafted = image.draft("L", (image.width // scale, image.height // scale))
-        remaining = reduction // scale if drafted else reduction
-        grey = _as_shown(image, "L")
-        pixels = np.array(grey.reduce(remaining) if remaining > 1 else grey)
+        return _grey(image, reduction)
+
+
+def read_reduced(path: Path, shortest: float) -> tuple[Tensor, int]:
+    """`read_grey` at the greatest reduction that leaves each side `shortest` pixels, and that reduction."""
+    with _opened(path) as image:
+        reduction = next((factor for factor in (8, 4, 2) if min(image.size) / factor >= shortest), 1)
+        return _grey(image, reduction), reduction
+
+
+def _grey(image: Image.Image, reduction: int) -> Tensor:
+    scale = _decoder_scale(image, reduction)
+    drafted = image.draft("L", (image.width // scale, image.height // scale))
+    remaining = reduction // scale if drafted else reduction
+    grey = _as_shown(image, "L")
+    pixels = np.array(grey.reduce(remaining) if remaining > 1 else grey)
     return torch.from_numpy(pixels[None])
 
 

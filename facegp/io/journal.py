@@ -85,5 +85,5 @@ class Journal:
 
     def _unwritable(self, error: Exception) -> InputError:
         return InputError(
-            f"{self.folder.parent} cannot be written ({error}); free some space, and the same command will resume"
+            f"{self.folder.parent} cannot be written ({error}); free some space and run again to resume"
         )

@@ -30,7 +30,7 @@ def build_descriptor(recipe: dict[str, Any]) -> Descriptor:
 
 
 def untrusted(recipe: Any) -> str | None:
-    """The first thing that a recipe would call or look up, other than a module of the libraries themselves."""
+    """The first thing that a recipe would call or look up, other than the libraries' own modules."""
     if isinstance(recipe, str):
         return recipe if "${" in recipe else None
     if isinstance(recipe, dict) and "_target_" in recipe and not _is_trusted(recipe["_target_"]):

@@ -41,6 +41,11 @@ class Attachment:
             interpolation(controls, queries, torch.full_like(outline, NOISE)),
             sliding[:, None],
         )
+        return cls.with_weights(weights, shapes, labels)
+
+    @classmethod
+    def with_weights(cls, weights: Tensor, shapes: Tensor, labels: Landmarks) -> Self:
+        """The offsets are what the weights [Q, N] leave unexplained, on average over the references."""
         seen = labels.visible[..., None].to(shapes.dtype)
         offsets = ((labels.points - weights @ shapes) * seen).sum(0) / seen.sum(0).clamp_min(1)
         return cls(weights, offsets, labels.visible.any(0))
@@ -56,7 +61,7 @@ class Attachment:
 
 
 def interpolation(controls: Tensor, queries: Tensor, noise: Tensor) -> Tensor:
-    """Kriging weights [Q, N] with an affine trend, for controls [N, 2] of this noise [N] and queries [Q, 2]."""
+    """Kriging weights [Q, N], with a trend, from controls [N, 2] with noise [N] to queries [Q, 2]."""
 
     def covariance(first: Tensor, second: Tensor) -> Tensor:
         distances = (first[:, None] - second).square().sum(-1).add(1e-12).sqrt() * 3**0.5

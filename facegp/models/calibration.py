@@ -18,7 +18,7 @@ class Calibration:
 
     @classmethod
     def learn(cls, evidence: Tensor, right: Tensor, surprise: Tensor, errors: Tensor) -> Self:
-        """From n fits: evidence [n, E], whether each is right [n], and each point's surprise and error [n, N].
+        """From n fits: evidence [n, E], which are right [n], and each point's surprise and error [n, N].
 
         Errors are in face-frame units, and NaN where unknown.
         """

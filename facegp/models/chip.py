@@ -13,8 +13,8 @@ from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.similarity import Similarity
 from facegp.tensors import Batch
 
-SIDE = 160  # pixels
-UNIT = 64.0  # pixels to a face-frame unit
+SIDE = 128  # pixels
+UNIT = 56.0  # pixels to a face-frame unit
 RAISED = 0.12  # units by which the face lies above the centre, to leave room for an open jaw
 
 

@@ -11,6 +11,7 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
 
 from facegp.models.appearance import Appearance
 from facegp.models.samplers import Sampler
@@ -54,7 +55,7 @@ class Descent:
         """rᵀWr for each feature, in noise variances: [K, m]. It is near 1 where the model is right."""
         if weights is None:
             weights = residuals @ self.projector[..., : self.quadratic.shape[1]]
-        unexplained = torch.linalg.vecdot(residuals, residuals) - torch.linalg.vecdot(weights, weights)
+        unexplained = vector_norm(residuals, dim=-1).square() - vector_norm(weights, dim=-1).square()
         return unexplained.clamp_min(0) / (self.noise * residuals.shape[-1])
 
     def linearise(self, residuals: Tensor, view: Tensor, simultaneous: bool) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,6 +11,8 @@ from facegp.geometry.similarity import Similarity
 from facegp.models import chip
 from facegp.models.samplers import Sampler
 
+CPU_GROUP = 8  # chips at a time, so that their full-size features stay in the cache
+
 
 class Descriptor(nn.Module):
     """Features at several levels, coarsest first, each with its sampler.
@@ -40,13 +42,15 @@ class Descriptor(nn.Module):
 
     def forward(self, chips: Tensor) -> list[Tensor]:
         """Chips [B, 1, S, S] to each level's feature maps [B, C, s, s]."""
-        # A few chips at a time, so that the full-size features stay in the CPU's cache.
-        groups = chips.split(4 if chips.is_cpu else len(chips))
-        finest = torch.cat([self._halved(self.features(group), self.samplers[-1]) for group in groups])
-        maps = [finest]
-        for sampler in self.samplers[-2::-1]:
-            maps.insert(0, self._halved(maps[0], sampler))
-        return [self.normaliser(level) for level in maps]
+        groups = [self._levels(group) for group in chips.split(CPU_GROUP if chips.is_cpu else len(chips))]
+        return [torch.cat(level) for level in zip(*groups, strict=True)]
+
+    def _levels(self, chips: Tensor) -> list[Tensor]:
+        features, maps = self.features(chips), []
+        for sampler in reversed(self.samplers):
+            features = self._halved(features, sampler)
+            maps.append(self.normaliser(features.contiguous()))
+        return maps[::-1]
 
     def _halved(self, features: Tensor, sampler: Sampler) -> Tensor:
         channels = features.shape[1]

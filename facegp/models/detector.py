@@ -10,13 +10,14 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from facegp.geometry.markup import ANCHORS
 from facegp.geometry.warp import pixel_grid
+from facegp.tensors import Batch
 
 STRIDE = 8
 UNITS = (11.0, 26.0)  # the sizes that it knows, as pixels to a face-frame unit
 
 
 @dataclass(frozen=True)
-class Cells:
+class Cells(Batch):
     """What the detector says at every `STRIDE`-th pixel."""
 
     face: Tensor  # [B, h, w], the log-odds of a face within the range of poses

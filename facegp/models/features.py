@@ -12,7 +12,7 @@ class Orientations(nn.Module):
 
     kernels: Tensor
 
-    def __init__(self, count: int = 6) -> None:
+    def __init__(self, count: int = 8) -> None:
         super().__init__()
         angles = torch.arange(count)[:, None, None, None] * (2 * math.pi / count)
         sobel = torch.tensor([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8

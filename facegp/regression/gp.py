@@ -133,7 +133,7 @@ class GPRegressor(Regressor, GP):
         """Make the kernel and the likelihood for vectors of that size, at their starting values."""
         batch_shape, dimensions = self.layout(size)
         base = self.new_kernel(batch_shape, dimensions)
-        self.kernel = ScaleKernel(base, batch_shape=batch_shape).to(device, torch.float64)
+        self.kernel = _Scaled(base, batch_shape=batch_shape).to(device, torch.float64)
         self.likelihood = GaussianLikelihood(batch_shape=batch_shape).to(device, torch.float64)
         self.kernel.outputscale, self.likelihood.noise = 0.3, 0.7
         # Standard inputs lie about √(2·dimensions) apart; much shorter scales have no gradient.
@@ -155,6 +155,18 @@ class GPRegressor(Regressor, GP):
             with torch.inference_mode(False), torch.no_grad():  # a later call may want gradients through it
                 self._cache = key, self.solve()
         return self._cache[1]
+
+
+class _Scaled(ScaleKernel):
+    """`ScaleKernel` broadcasts to find its batch shape, which imports SymPy: a tenth of a short run."""
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        return self._batch_shape
+
+    @batch_shape.setter
+    def batch_shape(self, shape: torch.Size) -> None:
+        self._batch_shape = shape
 
 
 def with_lengthscales(kernel: Kernel) -> list[Kernel]:

@@ -2,12 +2,11 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample
 
 from facegp.errors import InputError
 from facegp.geometry.markup import Markup
 from facegp.geometry.mesh import triangulate
-from facegp.geometry.warp import pull_back, rasterise
+from facegp.geometry.warp import pull_back, rasterise, sample
 from facegp.synthesis.anatomy import supports_expressions
 from facegp.synthesis.backdrop import RING, backdrop
 from facegp.synthesis.filling import fill
@@ -79,8 +78,5 @@ def _warp(image: Tensor, shapes: Tensor, layout: Tensor, markup: Markup, size: t
     # Where a turn folds the far cheek, the face must hide the background, whose triangles are larger.
     front, back = rasterise(targets, face, size), rasterise(targets, background, size)
     cover = torch.where(front >= 0, front + len(background), back).add_(1)
-    # Putting the mesh in `grid_sample`'s coordinates saves converting every pixel's.
-    source = (2 * source + 1) / source.new_tensor(image.shape[:0:-1]) - 1
     origins = pull_back(source, targets, torch.cat([beyond, background, face]), cover)
-    images = image.expand(len(targets), -1, -1, -1)
-    return grid_sample(images, origins, padding_mode="border", align_corners=False)
+    return sample(image.expand(len(targets), -1, -1, -1), origins)

@@ -16,7 +16,7 @@ from facegp.io.video import Frame, read_frames
 from facegp.workflows.annotate.plan import Item
 from facegp.workflows.annotate.records import to_records
 
-MOST_FRAMES, MOST_PIXELS = 16 * (2 * REACH + 1), 2**26  # in a window
+MOST_FRAMES, MOST_PIXELS = 30 * (2 * REACH + 1), 2**26  # in a window
 
 
 @dataclass

@@ -23,7 +23,7 @@ from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter,
 
 
 def annotate(config: DictConfig) -> Counter[str]:
-    """Run or resume the job that the `fit` configuration describes. Returns how many rows have each status."""
+    """Run or resume the job that the `fit` configuration describes. Returns the count of each status."""
     job = Job(config, choose_device(config.device))
     plan = make_plan(config, job.output)
     seal(plan)

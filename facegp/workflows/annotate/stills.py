@@ -8,13 +8,14 @@ from torch import Tensor
 
 from facegp.annotator import BATCH_PIXELS, Annotator
 from facegp.errors import InputError
-from facegp.io.images import image_size, read_grey
+from facegp.io.images import read_reduced
 from facegp.io.journal import Piece
+from facegp.models import chip
 from facegp.workflows.annotate.plan import Item
 from facegp.workflows.annotate.records import to_records
 
 # Pixels to a face-frame unit after reduction: what is aimed for, and below which detail would be lost.
-AIMED_UNIT, LEAST_UNIT = 52, 42
+AIMED_UNIT, LEAST_UNIT = 0.9 * chip.UNIT, 0.7 * chip.UNIT
 NO_BOX = (torch.nan,) * 4
 
 
@@ -46,10 +47,8 @@ def _decoded(
     batch, pixels = [], 0
     for item in items:
         try:
-            path = Path(item.image)
-            unit = framing * min(image_size(path)) if framing else 0
-            reduction = next((factor for factor in (8, 4, 2) if unit / factor >= AIMED_UNIT), 1)
-            batch.append((item, image := read_grey(path, reduction), reduction))
+            image, reduction = read_reduced(Path(item.image), AIMED_UNIT / framing if framing else torch.inf)
+            batch.append((item, image, reduction))
             pixels += image.numel()
         except InputError as error:
             unread.append(Piece(item.key, fault=str(error)))

@@ -22,7 +22,7 @@ from facegp.workflows.annotate.plan import Item, Person, Plan
 from facegp.workflows.annotate.stills import fit_stills
 
 MOST_THREADS = 8  # on a CPU, more would only queue for Python's interpreter lock
-CPU_TASK, GPU_TASK = 32, 256  # stills in a task
+CPU_TASK, GPU_TASK = 64, 256  # stills in a task
 
 
 @dataclass(frozen=True)
