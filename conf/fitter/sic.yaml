@@ -35,4 +35,5 @@ judge:
   freedom: 0.01
   least_confidence: 0.5
   least_likeness: -0.03
-sure_likeness: 0.01
+sure_likeness: 0.15
+likely_likeness: 0.04

@@ -5,37 +5,51 @@ from torch import Tensor
 
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
-from facegp.models.attachment import NOISE, Attachment, interpolation
+from facegp.models.attachment import NOISE, Attachment, interpolation, surface_weights
 from facegp.synthesis.faps import displacements, supports_expressions
 
 
 def attach(
-    shapes: Tensor, labels: Landmarks, neutral: Tensor, markups: tuple[Markup, Markup | None], parting: Tensor
+    shapes: Tensor,
+    labels: Landmarks,
+    reliance: Tensor,
+    neutral: Tensor,
+    markups: tuple[Markup, Markup | None],
+    parting: Tensor,
 ) -> Attachment:
     """Shapes [R, N, 2], their labels [R, Q] and the neutral shape [N, 2] are in the face frame.
 
-    `markups` are those of the shapes and, if known, of the labels. `parting` [68] opens the mouth.
+    `reliance` [R] weighs the references. `markups` are those of the shapes and, if known, of the labels.
+    `parting` [68] opens the mouth.
     """
     markup, labels_markup = markups
     if labels_markup is not None:
         labels = _mirrored_in(labels, shapes, markup, labels_markup)
+    say = (labels.visible * reliance[:, None])[..., None]
+    say = say / say.sum(0).clamp_min(1e-9)
     if labels_markup == markup:
-        return Attachment.with_weights(torch.eye(markup.size).to(shapes), shapes, labels)
-    noise, seen = torch.full_like(neutral[:, 0], NOISE), labels.visible[..., None]
-    carried = [
-        p + interpolation(s, p, noise) @ (neutral - s) for s, p in zip(shapes, labels.points, strict=True)
-    ]
-    queries = (torch.stack(carried) * seen).sum(0) / seen.sum(0).clamp_min(1)
-    if not supports_expressions(markup):
-        return Attachment.of(shapes, labels, markup, (neutral, queries))
+        weights = torch.eye(markup.size).to(shapes)
+    else:
+        noise, pairs = torch.full_like(neutral[:, 0], NOISE), zip(shapes, labels.points, strict=True)
+        carried = torch.stack([p + interpolation(shape, p, noise) @ (neutral - shape) for shape, p in pairs])
+        weights = surface_weights(*_parted(neutral, (say * carried).sum(0), markups, parting), markup)
+    return Attachment(weights, (say * (labels.points - weights @ shapes)).sum(0), labels.visible.any(0))
 
+
+def _parted(
+    neutral: Tensor, queries: Tensor, markups: tuple[Markup, Markup | None], parting: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Both sets of points with the lips apart, so that an upper lip never takes a lower one for a neighbour."""
+    markup, labels_markup = markups
+    if not supports_expressions(markup):
+        return neutral, queries
     opening = displacements(neutral, markup, parting[None])[0, :, :2]
     # A point goes with the nearest landmark. Closed lips coincide, so they are set a little apart first.
     ajar = neutral + 0.15 * (opening - markup.anchor_points(opening)[3:].mean(0))
     moves = (-(queries[:, None] - ajar).square().sum(-1) / (2 * 0.015**2)).softmax(1) @ opening
-    if labels_markup is not None and labels.visible.any(0).all():
+    if labels_markup is not None:
         moves = _lips_by_name(moves, queries, neutral, opening, markup, labels_markup)
-    return Attachment.of(shapes, labels, markup, (neutral + opening, queries + moves))
+    return neutral + opening, queries + moves
 
 
 def _lips_by_name(

@@ -9,8 +9,8 @@ from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
 
-ANCHORS_AGREE = 0.16  # mean distance from the detector's
-ON_CONTOURS = 0.06  # median distance to the nearest landmark, for labels of the usual kind
+ANCHORS_AGREE = 0.19  # mean distance from the detector's
+ON_CONTOURS = 0.045  # median distance from the contours, for labels of the usual kind
 NEAR_FACE = 1.8  # median distance from the centre, for labels of any kind
 TELLING = 12  # fewer labels could fall on the contours by chance
 
@@ -38,7 +38,12 @@ class Sighting:
                 return apart.nanmean(-1) / unit / ANCHORS_AGREE
         points = labels.points[..., labels.visible.reshape(-1, labels.size)[0], :]
         points = points[..., :: 1 + points.shape[-2] // 100, :]
-        return torch.cdist(points, self.contours).amin(-1).median(-1).values / unit / ON_CONTOURS
+        return torch.cdist(points, self._dense_contours()).amin(-1).median(-1).values / unit / ON_CONTOURS
+
+    def _dense_contours(self) -> Tensor:
+        """The landmarks, and places a third of the way to each one's two nearest neighbours."""
+        nearest = torch.cdist(self.contours, self.contours).topk(3, largest=False).indices
+        return self.contours[:, None].lerp(self.contours[nearest], 1 / 3).flatten(0, 1)
 
 
 def fault(labels: Landmarks, markup: Markup | None, face: Sighting, size: tuple[int, int]) -> str | None:
@@ -55,10 +60,11 @@ def fault(labels: Landmarks, markup: Markup | None, face: Sighting, size: tuple[
     for cause, tries in _mistakes(labels.points, unit, size).items():
         spread = tries[:, labels.visible].std(1).norm(dim=-1) / unit
         tried = face.misplacement(Landmarks(tries, labels.visible.expand(len(tries), -1)), markup)
-        scores[cause] = float(tried.where(spread > 0.3, torch.inf).amin()) * (1 + 0.15 * (len(tries) > 1))
+        scores[cause] = float(tried.where(spread > 0.3, torch.inf).amin()) * (1 + 0.05 * (len(tries) > 1))
     cause = min(scores, key=scores.__getitem__)
     # Labels of an unknown kind may lie anywhere near the face, so only a far better reading refuses them.
-    if scores[cause] < (min(0.8, as_given / 2.2) if plausible else 1):
+    convincing = min(0.95, as_given / 1.7) if len(seen) >= 3 * TELLING else min(0.7, as_given / 2.5)
+    if scores[cause] < (convincing if plausible else 1):
         return cause
     if plausible:
         return None

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from facegp.enrolment.attaching import attach
-from facegp.enrolment.references import Portrait, Reference, portray
-from facegp.enrolment.views import Views, expression_moves, neutral_shapes, synthesise
+from facegp.enrolment.references import Portrait, Reference, portray, refitted
+from facegp.enrolment.views import Views, expression_moves, neutralise, synthesise
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
 from facegp.geometry.landmarks import Landmarks
@@ -41,16 +41,35 @@ class Modeller(Movable):
     other: Prior | None = None  # the prior with another descriptor, which `labeller` cannot use
 
     def __call__(self, references: Sequence[Reference]) -> PersonModel:
-        prior = self.other or self.prior
         portraits = self._portraits(references)
+        if (
+            len(portraits) > 1
+            and self.other is None
+            and self.prior.looks
+            and not all(p.direct for p in portraits)
+        ):
+            # Labels are attached to the landmarks as this person's model finds them, not as anyone's does.
+            best = int(neutralise(self._in_face_frame(portraits)[1], self.prior)[1].argmax())
+            first = replace(self, pooled=None, own_3d=False)._model(portraits[best : best + 1])
+            portraits = [
+                p if i == best else refitted(p, first, self.labeller) for i, p in enumerate(portraits)
+            ]
+        return self._model(portraits)
+
+    def _in_face_frame(self, portraits: list[Portrait]) -> tuple[Similarity, Tensor]:
+        """The maps [R] from the portraits' grids to the face frame, and their shapes [R, N, 2] there."""
         on_grids = Landmarks.from_points(torch.stack([portrait.shape for portrait in portraits]))
-        frames = alignment(on_grids, prior.shapes.mean, prior.markup)
-        shapes = frames(on_grids.points)
-        neutral = neutral_shapes(shapes, prior).mean(0)
+        frames = alignment(on_grids, self.prior.shapes.mean, self.prior.markup)
+        return frames, frames(on_grids.points)
+
+    def _model(self, portraits: list[Portrait]) -> PersonModel:
+        prior, (frames, shapes) = self.other or self.prior, self._in_face_frame(portraits)
+        neutrals, reliance = neutralise(shapes, prior)
+        neutral = (neutrals * (reliance / reliance.sum())[:, None, None]).sum(0)
         means, variances = (values[0] for values in prior.regression(neutral[None], prior.markup))
         moves = expression_moves(neutral, prior.markup, self.expressions)
         shape3d = self._shape3d(prior, neutral, means, moves)
-        attachment = self._attachment(portraits, frames, shapes, neutral)
+        attachment = self._attachment(portraits, frames, shapes, neutral, reliance)
         # Points that are the prior's own landmarks have been fitted by their appearance already.
         refined = attachment if portraits[0].markup != prior.markup else None
         views = synthesise(prior, portraits, shapes, means, moves[..., :2], self.textures, refined)
@@ -85,17 +104,24 @@ class Modeller(Movable):
                     f"{first.name} has {first.landmarks.size} points and {other.name} has "
                     f"{other.landmarks.size}; label one person's references in one markup"
                 )
-        return [portray(reference, self.prior, self.labeller) for reference in references]
+        portraits = []
+        for reference in sorted(references, key=lambda reference: not reference.required):
+            try:
+                portraits.append(portray(reference, self.prior, self.labeller))
+            except InputError:
+                if reference.required or not portraits:
+                    raise
+        return portraits
 
     def _attachment(
-        self, portraits: list[Portrait], frames: Similarity, shapes: Tensor, neutral: Tensor
+        self, portraits: list[Portrait], frames: Similarity, shapes: Tensor, neutral: Tensor, reliance: Tensor
     ) -> Attachment | None:
         if all(portrait.direct for portrait in portraits):
             return None
         labels = Landmarks.stack([portrait.labels for portrait in portraits])
         markups = self.prior.markup, portraits[0].markup
         return attach(
-            shapes, Landmarks(frames(labels.points), labels.visible), neutral, markups, self.parting
+            shapes, Landmarks(frames(labels.points), labels.visible), reliance, neutral, markups, self.parting
         )
 
     def _shape3d(self, prior: Prior, neutral: Tensor, means: Tensor, moves: Tensor) -> Shape3D:

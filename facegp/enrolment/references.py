@@ -1,7 +1,7 @@
 """Reading a reference: its face, the prior's landmarks on it, and the user's labels beside them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -9,13 +9,14 @@ from torch import Tensor
 from facegp.enrolment.checks import Sighting, fault
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
-from facegp.fitting.locator import Faces
+from facegp.fitting.locator import Faces, Proposals
 from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
 from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.spline import spline_weights
-from facegp.models.chip import Chips
+from facegp.models.chip import Chips, grid_to_pixels
+from facegp.models.person import PersonModel
 from facegp.prior import Prior
 from facegp.synthesis.poses import alignment
 
@@ -29,6 +30,7 @@ class Reference:
     landmarks: Landmarks  # [Q]
     markup: Markup | None = None  # if it is known
     name: str = "the reference"  # for messages
+    required: bool = True  # if not, it is passed over where its face cannot be made out
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,18 @@ def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
     framing = float(face_frame(face.anchors.detach()).scale) / min(pyramid.size)
     return Portrait(
         chip, to_grid(shape), Landmarks(to_grid(labels.points), labels.visible), markup, direct, framing
+    )
+
+
+def refitted(portrait: Portrait, model: PersonModel, labeller: Fitter) -> Portrait:
+    """The portrait with the landmarks that the person's own model finds on it."""
+    if portrait.direct:
+        return portrait
+    pyramid, to_pixels = Pyramid(portrait.chip.pixels), grid_to_pixels(portrait.shape)
+    anchors = to_pixels(model.markup.anchor_points(portrait.shape))[None]
+    face = labeller.inspector(pyramid, Proposals(anchors.new_zeros(1).long(), anchors))
+    return replace(
+        portrait, shape=to_pixels.inverse()(labeller.fit(model, pyramid, face, labeller.search).shape[0])
     )
 
 

@@ -15,6 +15,7 @@ from facegp.models.descriptor import read
 from facegp.models.person import PersonModel
 
 COVERED = 1.5  # the surprise above which a point counts as not visible
+DISAGREEMENT = 0.09  # with the detector, in face-frame units, at which an uncalibrated fit is as likely wrong
 DETAIL_WEIGHT = 0.08  # of each feature around a user's point; they are far from independent
 
 
@@ -41,7 +42,9 @@ class Judge:
         points = (shares * frames(self._points(model, maps[-1], fits, shapes))).sum(1)
 
         evidence, pose = Evidence.of(model, maps, fits), model.shape3d.fit(shape)
-        confidence, error = self._confidence(model, evidence, shape, faces)
+        offsets = (model.anchors - model.markup.anchor_points(model.shape.means))[fits.view[:, 0]]
+        anchors = model.markup.anchor_points(shape) + frames[:, 0].turn(offsets)
+        confidence, error = _confidence(model, evidence, anchors, faces)
         confidence = confidence * fits.cost[:, 0].isfinite()
         turn = pose.angles[:, :2]
         causes = {
@@ -98,20 +101,22 @@ class Judge:
         )
         return points - step.transpose(0, 1).reshape(points.shape)
 
-    def _confidence(
-        self, model: PersonModel, evidence: Evidence, shape: Tensor, faces: Faces
-    ) -> tuple[Tensor, Tensor]:
-        """The probability [F] that each fit is right, and each landmark's expected error [F, N]."""
-        is_face = (faces.odds + 3).sigmoid()
-        if model.calibration is not None:
-            calibration = model.calibration
-            return is_face * calibration.confidence(evidence.summary), calibration.expected_error(
-                evidence.surprise
-            )
-        # With no learnt appearance, the only independent witness is the detector.
-        apart = (model.markup.anchor_points(shape) - faces.anchors).norm(dim=-1)[:, [0, 1, 3, 4]].mean(1)
-        agreement = ((0.09 - apart / face_frame(faces.anchors).scale) / 0.015).sigmoid()
-        return is_face * agreement, torch.full_like(evidence.surprise, torch.nan)
+
+def _confidence(
+    model: PersonModel, evidence: Evidence, anchors: Tensor, faces: Faces
+) -> tuple[Tensor, Tensor]:
+    """The probability [F] that each fit is right, and each landmark's expected error [F, N].
+
+    `anchors` [F, 5, 2] are where the detector should have put them, if the fit is.
+    """
+    is_face = (faces.odds + 3).sigmoid()
+    if (calibration := model.calibration) is not None:
+        return is_face * calibration.confidence(evidence.summary), calibration.expected_error(
+            evidence.surprise
+        )
+    # With no learnt appearance, the only independent witness is the detector.
+    apart = (anchors - faces.anchors).norm(dim=-1).mean(1) / face_frame(faces.anchors).scale
+    return is_face * ((DISAGREEMENT - apart) / 0.015).sigmoid(), torch.full_like(evidence.surprise, torch.nan)
 
 
 def _inside(points: Tensor, size: tuple[int, int]) -> Tensor:

@@ -1,14 +1,11 @@
 """A user's points, attached to the surface that the prior's landmarks span."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import torch
 from torch import Tensor
 
-from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
-from facegp.geometry.similarity import Similarity
 
 # A Matérn kernel of (variance, lengthscale) pairs, in face-frame units: a point mostly follows its part.
 KERNEL = ((1.0, 0.12), (0.6, 0.55))
@@ -25,39 +22,22 @@ class Attachment:
     offsets: Tensor  # [Q, 2], in the face frame
     placed: Tensor  # [Q], false for a point that every reference hides
 
-    @classmethod
-    def of(cls, shapes: Tensor, labels: Landmarks, markup: Markup, parted: tuple[Tensor, Tensor]) -> Self:
-        """From references' shapes [R, N, 2] and labels [R, Q], in the face frame.
-
-        `parted` is where the two sets of points, [N, 2] and [Q, 2], lie on one frontal face with its lips
-        apart. Neighbours are chosen there, so that an upper lip never follows a lower one.
-        """
-        controls, queries = parted
-        outline = torch.zeros_like(controls[:, 0])
-        outline[markup.outline] = 1
-        sliding = _near_outline(queries, controls, markup)
-        weights = torch.lerp(
-            interpolation(controls, queries, NOISE + OUTLINE_NOISE * outline),
-            interpolation(controls, queries, torch.full_like(outline, NOISE)),
-            sliding[:, None],
-        )
-        return cls.with_weights(weights, shapes, labels)
-
-    @classmethod
-    def with_weights(cls, weights: Tensor, shapes: Tensor, labels: Landmarks) -> Self:
-        """The offsets are what the weights [Q, N] leave unexplained, on average over the references."""
-        seen = labels.visible[..., None].to(shapes.dtype)
-        offsets = ((labels.points - weights @ shapes) * seen).sum(0) / seen.sum(0).clamp_min(1)
-        return cls(weights, offsets, labels.visible.any(0))
-
-    def __call__(self, shapes: Tensor, frame: Similarity | None = None) -> Tensor:
-        """Shapes [..., N, 2] to points [..., Q, 2]. `frame` leads from the face frame to theirs."""
-        return self.weights @ shapes + (self.offsets if frame is None else frame.turn(self.offsets))
+    def __call__(self, shapes: Tensor) -> Tensor:
+        """Shapes [..., N, 2] to points [..., Q, 2], both in the face frame."""
+        return (shapes.mT @ self.weights.T).mT + self.offsets
 
     def spread(self, values: Tensor) -> Tensor:
         """Values [..., N] at the landmarks to their local means [..., Q] at the points."""
         shares = self.weights.square()
         return values @ (shares / shares.sum(1, keepdim=True)).T
+
+
+def surface_weights(controls: Tensor, queries: Tensor, markup: Markup) -> Tensor:
+    """Weights [Q, N] by which points [Q, 2] on a frontal face follow its landmarks [N, 2]."""
+    outline = torch.zeros_like(controls[:, 0])
+    outline[markup.outline] = 1
+    inner, sliding = (interpolation(controls, queries, NOISE + n * outline) for n in (OUTLINE_NOISE, 0))
+    return inner.lerp(sliding, _near_outline(queries, controls, markup)[:, None])
 
 
 def interpolation(controls: Tensor, queries: Tensor, noise: Tensor) -> Tensor:
