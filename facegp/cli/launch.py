@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import io
 import os
 import platform
 import sys
@@ -12,27 +13,32 @@ from importlib import import_module
 from pathlib import Path
 
 import hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from facegp.errors import InputError
-from facegp.io.config import CONF, as_typed, explained
+from facegp.io.config import CONF, as_typed, check_values, choices_of, explained, groups_of, literal
 
-MALLOC_OPTIONS = {-1: 2**29, -2: 2**26, -3: 2**25}  # M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD
+MALLOC_OPTIONS = {  # each with its number for `mallopt`, and its value
+    "MALLOC_TRIM_THRESHOLD_": (-1, 2**29),
+    "MALLOC_TOP_PAD_": (-2, 2**26),
+    "MALLOC_MMAP_THRESHOLD_": (-3, 2**25),
+}
+FILE_WRITERS = ("train", "convert")  # their output may be a file
 
 
-def launch(command: str, overrides: Sequence[str]) -> None:
+def launch(command: str, arguments: Sequence[str]) -> None:
     # Importing torch makes a million lasting objects, and looking among them for cycles takes half a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    sweep = bool({"-m", "--multirun"} & set(overrides))
-    typed = [as_typed(override, sweep) for override in overrides]
-    original, sys.argv = sys.argv, [sys.argv[0], f"--config-name={command}", *typed]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors instead of printing them
+    original = sys.argv
     try:
+        sys.argv = [sys.argv[0], f"--config-name={command}", *_for_hydra(command, arguments)]
         hydra.main(config_path=str(CONF), version_base="1.3")(run)()
     except InputError as error:
         sys.exit(f"facegp: {error}")
@@ -48,36 +54,57 @@ def launch(command: str, overrides: Sequence[str]) -> None:
 def run(config: DictConfig) -> None:
     """One job. A launcher may call this in another process."""
     context = HydraConfig.get()
-    if context.mode == RunMode.MULTIRUN and config.output is not None:
-        config.output = _own_output(Path(config.output), context.job.num).replace("${", r"\${")
+    command, is_sweep = str(context.job.config_name), context.mode == RunMode.MULTIRUN
     warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be text that the terminal knows
     _keep_freed_memory()
     try:
-        getattr(import_module("facegp.cli.commands"), str(context.job.config_name))(config)
-    except InputError as error:
-        if context.mode == RunMode.MULTIRUN:
-            raise  # the other jobs go on
-        sys.exit(f"facegp: {error}")
+        check_values(config, command, OmegaConf.to_container(context.overrides.task))  # type: ignore[arg-type]
+        if is_sweep and config.get("output"):
+            config.output = literal(str(_own_output(Path(config.output), command, context.job.num)))
+        getattr(import_module("facegp.cli.commands"), command)(config)
+    except (InputError, OmegaConfBaseException, OSError) as error:
+        mistake = _as_mistake(error, command)
+        if is_sweep:
+            raise mistake from None  # the other jobs go on
+        sys.exit(f"facegp: {mistake}")
 
 
 def manual(command: str) -> str:
     """The command's keys with their comments, and the choices of each group."""
     keys = (CONF / f"{command}.yaml").read_text("utf-8").split("\n\n", 1)[-1]
-    groups = sorted(path for path in CONF.iterdir() if path.is_dir())
-    choices = [
-        f"  {group.name}={'|'.join(sorted(file.stem for file in group.glob('*.yaml')))}" for group in groups
-    ]
-    return f"{keys}\nGroups, where they apply:\n" + "\n".join(choices) + "\n\n`--cfg job` prints every key."
+    choices = "".join(f"{group}: {' | '.join(choices_of(group))}\n" for group in groups_of(command))
+    device = "device: auto | cpu | cuda | mps\n" if "fitter" in groups_of(command) else ""
+    return f"{keys}\n{choices}{device}\n`--cfg job` prints every key, and `--multirun` sweeps."
 
 
-def _own_output(output: Path, job: int) -> str:
-    is_file = output.suffix == ".safetensors"
-    return str(output.parent / str(job) / output.name if is_file else output / str(job))
+def _for_hydra(command: str, arguments: Sequence[str]) -> list[str]:
+    """The overrides as they were meant, and then the options, which Hydra takes only at either end."""
+    parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
+    if unknown:
+        raise InputError(f"there is no option {unknown[0]}; write key=value (see facegp {command} --help)")
+    sweep = parsed.multirun or "hydra.mode=MULTIRUN" in arguments
+    options = [argument for argument in arguments if argument not in parsed.overrides]
+    return [*(as_typed(override, sweep) for override in parsed.overrides), *options]
+
+
+def _as_mistake(error: Exception, command: str) -> InputError:
+    if isinstance(error, OSError):
+        cause = f"{error.filename or 'a file'} cannot be used ({error.strerror or error})"
+        return InputError(f"{cause}; check the path, its permissions and the free space")
+    return error if isinstance(error, InputError) else explained(error, command)
+
+
+def _own_output(output: Path, command: str, job: int) -> Path:
+    is_file = output.suffix and command in FILE_WRITERS
+    return output.parent / str(job) / output.name if is_file else output / str(job)
 
 
 def _keep_freed_memory() -> None:
     """glibc hands every large tensor back to the system, and faulting it in again is slow."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        for option, value in MALLOC_OPTIONS.items():
+        for name, (option, value) in MALLOC_OPTIONS.items():
             mallopt(option, value)
+            os.environ.setdefault(name, str(value))  # for the processes that this one starts

@@ -1,5 +1,8 @@
 """Following a person through a window of video, as many short stretches at once."""
 
+from collections.abc import Sequence
+from itertools import accumulate
+
 import torch
 from torch import Tensor
 
@@ -9,19 +12,25 @@ from facegp.geometry.pyramid import Pyramid
 from facegp.models.person import PersonModel
 
 REACH = 8  # frames that are followed on either side of one that is searched
+STRETCH = 2 * REACH + 1
 CUT = 0.25  # the change between two frames, as a share of their contrast, that a cut exceeds
 
 
-def track(model: PersonModel, fitter: Fitter, frames: Tensor, cuts: Tensor) -> Annotations:
+def track(
+    model: PersonModel, fitter: Fitter, frames: Tensor, cuts: Tensor, lengths: Sequence[int] = ()
+) -> Annotations:
     """Annotate consecutive grey frames [T, 1, H, W]. `cuts` [T] marks those that start a new shot.
 
     Evenly spaced frames are searched, and the face is followed from each in both directions. Where it is
-    lost, the frame is searched too, so it is found again at once.
+    lost, the frame is searched too, so it is found again at once. Clips of these `lengths` may be laid end to
+    end, and each is tracked as it would be alone.
     """
     count, device = len(frames), frames.device
     index = torch.arange(count, device=device)
-    stretch = 2 * REACH + 1
-    key = (index // stretch * stretch + REACH).clamp_max(count - 1)
+    starts = accumulate(lengths, initial=0)
+    key = torch.cat([start + _keys(n) for start, n in zip(starts, lengths or [count], strict=False)]).to(
+        device
+    )
     result = Annotations.empty(count, model)
     for distance in range(REACH + 1):
         due = index[(index - key).abs() == distance]
@@ -35,6 +44,11 @@ def track(model: PersonModel, fitter: Fitter, frames: Tensor, cuts: Tensor) -> A
         if len(lost := due[result.verdict[due] != Verdict.OK]):
             result = result.put(lost, fitter.annotate(model, Pyramid(frames.index_select(0, lost))))
     return result
+
+
+def _keys(count: int) -> Tensor:
+    """[count], for each frame of a clip, the searched frame that it is followed from."""
+    return (torch.arange(count) // STRETCH * STRETCH + REACH).clamp_max(count - 1)
 
 
 def find_cuts(frames: Tensor, before: Tensor | None = None) -> Tensor:

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 import facegp
 from facegp.errors import InputError
 from facegp.io.atomic import replacing, unwritable
-from facegp.io.limits import check_file
+from facegp.io.limits import check_file, unreadable
 from facegp.io.recipes import build, build_descriptor, untrusted
 from facegp.models.descriptor import Descriptor
 from facegp.models.detector import Detector
@@ -88,15 +88,32 @@ def _load(kind: type[Saved], path: Path, vouched: Mapping[str, Any]) -> Saved:
             _check_header(header, kind, path)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         tensors = {name: t.float() if t.dtype == torch.half else t for name, t in tensors.items()}
-        recipe = header["content"]["recipe"]
-        _check_recipe(recipe, vouched, path)
-        return _Decoder(tensors, recipe)(kind, header["content"], "")
+        _check_recipe(header["content"]["recipe"], vouched, path)
+        return _decoded(kind, header["content"], tensors, path)
     except InputError:
         raise
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+    except PermissionError as error:
+        raise unreadable(path, error) from None
+    except (
+        SafetensorError,
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{path} is truncated, damaged or not a facegp {KINDS[kind]} ({error}); copy or make it again"
+            f"{path} is truncated, damaged or not a facegp {KINDS[kind]} ({cause}); copy or make it again"
         ) from None
+
+
+def _decoded(kind: type[Saved], content: dict[str, Any], tensors: dict[str, Tensor], path: Path) -> Saved:
+    try:
+        return _Decoder(tensors, content["recipe"])(kind, content, "")
+    except InputError as error:  # the recipe is the file's, so the user's configuration is not to blame
+        raise InputError(f"{path} cannot be rebuilt ({error}); make it again with this version") from None
 
 
 def _check_header(header: dict[str, Any], kind: type, path: Path) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from omegaconf import DictConfig
@@ -10,43 +11,33 @@ from omegaconf import DictConfig
 from facegp.annotator import Annotator
 from facegp.enrolment.modeller import Modeller
 from facegp.errors import InputError
-from facegp.io.config import path_of
+from facegp.io.journal import Shard
 from facegp.io.labels import find_written_format, header
 from facegp.io.markups import load_markup
-from facegp.io.saved import BUNDLED_PRIOR, load_model
+from facegp.io.saved import load_model
 from facegp.workflows.annotate.folder import STATE, Folder
 from facegp.workflows.annotate.outputs import Results, write_outputs
 from facegp.workflows.annotate.people import label_the_unlabelled, read_reference
-from facegp.workflows.annotate.plan import Person, Plan, file_digest, make_plan, seal
-from facegp.workflows.annotate.work import Crew
+from facegp.workflows.annotate.plan import Person, Plan, make_plan, seal
+from facegp.workflows.annotate.work import CPU_TASK, GPU_TASK, Crew, Task, deal, unfinished
 from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter, make_modeller, make_prior
+
+if TYPE_CHECKING:
+    from facegp.workflows.annotate.distributed import Team
 
 
 def annotate(config: DictConfig) -> Counter[str]:
-    """Run or resume the job that the `fit` configuration describes. Returns the count of each status."""
-    job = Job(config, choose_device(config.device))
-    plan = make_plan(config, job.output)
-    seal(plan)
-    trainer = None
-    if config.devices * config.nodes > 1:
-        from facegp.workflows.annotate.distributed import Sharing, make_trainer  # Lightning is slow to import
+    """Run or resume the job that the `fit` configuration describes. Returns the count of each status.
 
-        trainer = make_trainer(job.device, config.devices, config.nodes)
-        sharing = Sharing(partial(_work_apart, config))
-        if not trainer.is_global_zero:
-            trainer.predict(sharing, return_predictions=False)
-            return Counter()
+    Where a launcher starts several processes, all but the first return no counts.
+    """
+    device = choose_device(config.device)
+    if config.devices * config.nodes == 1:
+        return Job(config, device).lead()
+    from facegp.workflows.annotate.distributed import Team  # Lightning is slow to import
 
-    folder, prior_hash = Folder(job.output), file_digest(path_of(config.prior) or BUNDLED_PRIOR)
-    job.check(plan)
-    with folder.claimed(config, prior_hash, plan.identity()):
-        plan = job.with_references(plan)
-        if trainer is None:
-            job.work(plan)
-        else:
-            trainer.predict(sharing, return_predictions=False)
-        results = Results(plan, folder.state, job.extras, config.smooth)
-        return write_outputs(results, folder, config, job.markup, job.annotator)
+    with Team(device, config.devices, config.nodes) as team:
+        return Job(config, device).lead(team) if team.is_leader else Counter()
 
 
 class Job:
@@ -56,11 +47,9 @@ class Job:
         if config.output is None:
             raise InputError("there is nowhere to write; give output=DIR")
         self.config, self.device, self.output = config, device, Path(config.output).expanduser()
-        for key in ("workers", "batch_size", "devices", "nodes"):
-            if config[key] is not None and not (isinstance(config[key], int) and config[key] > 0):
-                raise InputError(f"{key}={config[key]} is not a count; give a whole number from 1")
         for key in ("export", "columns"):  # one name, or a list
-            config[key] = [config[key]] if isinstance(config[key], str) else config[key] or []
+            names = [config[key]] if isinstance(config[key], str) else config[key] or []
+            config[key] = list(dict.fromkeys(map(str, names)))
         for name in config.export:
             find_written_format(name)
         header(0, config.columns)
@@ -71,6 +60,23 @@ class Job:
     @cached_property
     def modeller(self) -> Modeller:
         return make_modeller(self.config, make_prior(self.config, self.device))
+
+    def lead(self, team: "Team | None" = None) -> Counter[str]:
+        plan = make_plan(self.config, self.output)
+        seal(plan)
+        self.check(plan)
+        folder = Folder(self.output)
+        with folder.claimed(self.config, plan):
+            plan = self.with_references(plan)
+            folder.remove_outdated(self.config, plan)
+            stills_each = self.config.batch_size or (CPU_TASK if self.device.type == "cpu" else GPU_TASK)
+            tasks = unfinished(plan, folder.state, stills_each)
+            if team is None:
+                self.work(tasks)
+            elif tasks:
+                team.run([partial(_work_apart, self.config, share) for share in deal(tasks, team.size)])
+            results = Results(plan, folder.state, self.extras, self.config.smooth)
+            return write_outputs(results, folder, self.config, self.markup, self.annotator)
 
     def check(self, plan: Plan) -> None:
         """Meet the mistakes that would spoil every row, before the output folder is touched."""
@@ -92,18 +98,15 @@ class Job:
             model = self.modeller([read_reference(face, self.markup) for face in person.references])
         return Annotator(model, self.fitter, self.config.batch_size)
 
-    def work(self, plan: Plan, rank: int = 0, processes: int = 1) -> None:
-        workers, batch_size = self.config.workers, self.config.batch_size
-        Crew(self.annotator, self.extras, self.device, workers, batch_size, rank, processes).work(
-            plan, self.output / STATE
-        )
+    def work(self, tasks: list[Task], rank: int = 0) -> None:
+        crew = Crew(self.annotator, self.extras, self.device, self.config.workers, self.config.devices)
+        crew.work(tasks, Shard(self.output / STATE, rank), quiet=rank > 0)
 
 
-def _work_apart(config: DictConfig, device: torch.device, rank: int, processes: int) -> None:
-    """One process's share. The first process has claimed the folder and labelled any references by now."""
-    with torch.inference_mode(False):
-        job = Job(config, device)
-        plan = make_plan(config, job.output)
-        seal(plan)
-        job.check(plan)
-        job.work(job.with_references(plan), rank, processes)
+def _work_apart(config: DictConfig, tasks: list[Task], device: torch.device, rank: int) -> None:
+    if not tasks:
+        return
+    job = Job(config, device)
+    if config.model is None:
+        _ = job.modeller  # once, before the threads ask for it
+    job.work(tasks, rank)
