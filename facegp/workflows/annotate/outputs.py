@@ -1,12 +1,12 @@
 """What a finished run writes. Everything streams from the journal."""
 
 import os
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,13 @@ from facegp.workflows.annotate.folder import TABLE, Folder
 from facegp.workflows.annotate.people import file_name
 from facegp.workflows.annotate.plan import Item, Person, Plan
 from facegp.workflows.annotate.records import target_rows
+from facegp.workflows.corrections.choosing import choose
+from facegp.workflows.corrections.returning import keep_corrections
+from facegp.workflows.corrections.suggesting import write_suggestions
+from facegp.workflows.overlays import write_overlay
+from facegp.workflows.report.fits import REVIEW, entry_of
+from facegp.workflows.report.page import write_page
+from facegp.workflows.report.shortlist import Shortlist
 
 
 @dataclass(frozen=True)
@@ -38,20 +45,29 @@ class Results:
     smoothed: bool
 
     def __iter__(self) -> Iterator[tuple[Item, Row]]:
-        with Journal(self.state) as journal:
-            for item in self.plan.items:
-                yield from ((item, row) for row in self._rows(item, journal))
+        return self._of(self.plan.items)
 
-    @cached_property
-    def root(self) -> Path:
-        """The deepest folder that holds every target. Files for single images mirror the folders below it."""
-        return Path(
-            os.path.commonpath({os.path.dirname(os.path.abspath(i.image)) for i in self.plan.targets})
-        )
+    def distinct(self) -> Iterator[tuple[Item, Row]]:
+        """Without the targets that repeat another target, or a still reference, of the same person."""
+        references = [item for item in self.plan.items if item.is_reference]
+        seen = {(item.image, item.person.name, item.box) for item in references if not is_video(item.image)}
+
+        def is_new(item: Item) -> bool:
+            repeats = (key := (item.image, item.person.name, item.box)) in seen
+            seen.add(key)
+            return not repeats
+
+        return self._of(item for item in self.plan.items if item.is_reference or is_new(item))
+
+    def by_target(self) -> Iterator[tuple[Item, Iterator[Row]]]:
+        """Each distinct target with its rows."""
+        targets = {(item.image, item.person.name): item for item in self.plan.targets}
+        with Journal(self.state) as journal:
+            yield from ((item, self._rows(item, journal)) for item in targets.values())
 
     def mirrored(self, item: Item) -> Path:
-        """A target's path below `root`, with its person if another person is sought in it too."""
-        path = Path(os.path.abspath(item.image)).relative_to(self.root)
+        """A target's path below the plan's root, with its person if another person is sought in it too."""
+        path = Path(os.path.abspath(item.image)).relative_to(self.plan.root)
         return (
             path.with_stem(f"{path.stem}.{file_name(item.person.name)}")
             if item.image in self._shared
@@ -63,19 +79,29 @@ class Results:
         sought = Counter(image for image, _ in {(item.image, item.person.name) for item in self.plan.targets})
         return {image for image, people in sought.items() if people > 1}
 
+    def _of(self, items: Iterable[Item]) -> Iterator[tuple[Item, Row]]:
+        with Journal(self.state) as journal:
+            for item in items:
+                yield from ((item, row) for row in self._rows(item, journal))
+
     def _rows(self, item: Item, journal: Journal) -> Iterator[Row]:
-        name = item.person.name
+        person = item.person
         if item.labels is not None:
-            row = Row(item.image, item.labels.frame, 0, name, "reference", message=item.note)
-            row.points, row.visibility = item.labels.placed_points(), item.labels.visible
-            row.points = row.points if "visibility" in self.extras else item.labels.visible_points()
-            yield row
-        elif fault := item.fault or item.person.fault:
-            yield Row(item.image, 0, 0, name, "error", message=fault)
+            yield self._as_given(item, item.labels, 0, item.note)
+        elif fault := item.fault or person.fault:
+            yield Row(item.image, 0, 0, person.name, "error", message=fault)
         else:
-            yield from target_rows(
-                item, journal.pieces(item.key), self.extras, self.smoothed and is_video(item.image)
-            )
+            smoothed = self.smoothed and is_video(item.image)
+            path = os.path.abspath(item.image) if person.corrections else ""
+            for row in target_rows(item, journal.pieces(item.key), self.extras, smoothed):
+                face = person.corrections.get((path, row.frame)) if row.status != "error" else None
+                yield row if face is None else self._as_given(item, face, row.time, "corrected")
+
+    def _as_given(self, item: Item, face: Face, time: float | None, message: str) -> Row:
+        points = face.placed_points() if "visibility" in self.extras else face.visible_points()
+        row = Row(item.image, face.frame, time, item.person.name, "reference", message=message)
+        row.points, row.visibility = points, face.visible
+        return row
 
 
 def write_outputs(
@@ -86,37 +112,59 @@ def write_outputs(
     annotator: Callable[[Person], Annotator],
 ) -> Counter[str]:
     """The table comes first, since a failure in the rest must not hold it back."""
+    shortlist = Shortlist(_widest(results))
     with folder.writing(TABLE) as path:
-        statuses = _write_table(results, path, config.columns)
-    wanted: dict[str, Callable[[Path], object] | None] = {
-        "labels": (lambda path: _export(results, path, config, markup)) if config.export else None,
-        "clips": (lambda path: _write_clips(results, path, config.columns)) if config.clip_tables else None,
-        "meshes": (lambda path: _write_meshes(results, path)) if config.meshes else None,
-        "models": (lambda path: _save_models(results.plan, path, annotator)) if config.save_models else None,
-    }
-    for name, write in wanted.items():
-        if write is not None:
+        _write_table(results, path, config.columns, shortlist)
+    keep_corrections(results.plan, folder.path)
+    writers: list[tuple[str, object, Callable[[Path], None]]] = [
+        (
+            "report.html",
+            config.report,
+            lambda p: write_page(p, folder.path, shortlist, REVIEW, config.overlays),
+        ),
+        ("labels", config.export, lambda path: _export(results, path, config, markup)),
+        ("clips", config.clip_tables, lambda path: _write_clips(results, path, config.columns)),
+        ("meshes", config.meshes, lambda path: _write_meshes(results, path)),
+        ("models", config.save_models, lambda path: _save_models(results.plan, path, annotator)),
+        ("overlays", config.overlays, lambda path: _write_overlays(results, path)),
+    ]
+    for name, wanted, write in writers:
+        if wanted:
             with folder.writing(name) as path:
                 write(path)
-    return statuses
+    if config.suggest:
+        _suggest(results.plan, shortlist, folder.path, config.suggest, config.suggest_format)
+    return shortlist.statuses
 
 
-def _write_table(results: Results, path: Path, columns: list[str]) -> Counter[str]:
-    statuses: Counter[str] = Counter()
-    first_fault = ""
+def _write_table(results: Results, path: Path, columns: list[str], shortlist: Shortlist) -> None:
+    first_fault, any_annotated = "", False
     with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        writer = RowWriter(file, _widest(results), columns)
-        for _, row in results:
+        writer = RowWriter(file, shortlist.points, columns)
+        for item, row in results:
             writer.write(row)
-            statuses[row.status] += 1
+            shortlist.add(entry_of(row))
             first_fault = first_fault or (row.message if row.status == "error" else "")
+            any_annotated = any_annotated or not (item.is_reference or row.status == "error")
         file.flush()
         os.fsync(file.fileno())
-    if statuses.keys() <= {"reference", "error"}:
-        raise InputError(
-            first_fault if statuses["error"] == 1 else f"no target could be annotated: {first_fault}"
-        )
-    return statuses
+    if not any_annotated:
+        alone = shortlist.statuses["error"] == 1
+        raise InputError(first_fault if alone else f"no target could be annotated: {first_fault}")
+
+
+def _suggest(plan: Plan, shortlist: Shortlist, output: Path, count: int, format: str) -> None:
+    labelled = [person for person in plan.people if person.references]
+    known = {person.name: [face.placed_points() for face in person.references] for person in labelled}
+    if chosen := choose(shortlist.worst_first(), known, count):
+        write_suggestions(chosen, {person.name: person.references[0] for person in labelled}, output, format)
+    else:
+        warnings.warn("no fit is left to correct, so none is suggested", stacklevel=2)
+
+
+def _write_overlays(results: Results, path: Path) -> None:
+    for item, rows in results.by_target():
+        write_overlay(Path(item.image), rows, path / results.mirrored(item))
 
 
 def _widest(results: Results) -> int:
@@ -126,10 +174,11 @@ def _widest(results: Results) -> int:
 
 def labelled_faces(results: Results, statuses: tuple[str, ...]) -> Iterator[Face]:
     """Rows as faces that keep their reference's names, lines and parts."""
-    for item, row in results:
+    for item, row in results.distinct():
         if row.status in statuses:
-            face = item.labels or row.face()
-            if item.labels is None and item.person.references:
+            face = item.labels or item.person.corrections.get((os.path.abspath(item.image), row.frame))
+            is_fit, face = face is None, face or row.face()
+            if is_fit and item.person.references:
                 face = replace(item.person.references[0], landmarks=face.landmarks, size=None, source=None)
             yield replace(face, image=Path(item.image), person=row.person, frame=row.frame)
 
@@ -138,18 +187,19 @@ def _export(results: Results, path: Path, config: DictConfig, markup: Markup | N
     statuses = ("ok", "reference", "review") if config.export_review else ("ok", "reference")
     path.mkdir()
     for name in config.export:
-        write_faces(labelled_faces(results, statuses), path, name, results.root, markup)
+        write_faces(labelled_faces(results, statuses), path, name, results.plan.root, markup)
 
 
 def _write_clips(results: Results, path: Path, columns: list[str]) -> None:
-    clips = ((item, row) for item, row in results if not item.is_reference and is_video(item.image))
     widest = _widest(results)
-    for name, rows in groupby(clips, lambda pair: results.mirrored(pair[0])):
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        with open(f"{path / name}.csv", "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            writer = RowWriter(file, widest, columns)
-            for _, row in rows:
-                writer.write(row)
+    for item, rows in results.by_target():
+        if is_video(item.image):
+            table = Path(f"{path / results.mirrored(item)}.csv")
+            table.parent.mkdir(parents=True, exist_ok=True)
+            with open(table, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+                writer = RowWriter(file, widest, columns)
+                for row in rows:
+                    writer.write(row)
 
 
 def _write_meshes(results: Results, path: Path) -> None:

@@ -22,6 +22,7 @@ from facegp.io.images import read_grey, read_image, write_image
 from facegp.io.labels import Face, read_landmarks, write_faces
 from facegp.io.video import frame_count, is_video, read_frames
 from facegp.workflows.annotate.plan import Item, Person, Plan, digest, file_digest
+from facegp.workflows.corrections.returning import Correction
 
 CANDIDATES = 24  # photos or frames that a reference is chosen from
 SEARCHED_FRAMES = 1500  # at the start of a clip
@@ -30,12 +31,13 @@ MODEL_LABELLED = "model-labelled by facegp; correct {} and run the same command 
 
 def read_reference(face: Face, markup: Markup | None) -> Reference:
     assert face.image is not None
+    required = not isinstance(face, Correction)  # people correct the hardest images, which may be unusable
     if not face.in_video:
-        return Reference(read_grey(face.image), face.landmarks, markup, str(face.image))
+        return Reference(read_grey(face.image), face.landmarks, markup, str(face.image), required)
     frame = next(islice(read_frames(face.image), face.frame, None), None)
     if frame is None:
         raise InputError(f"{face.image} has no frame {face.frame}, which {face.source} labels; check both")
-    return Reference(frame.pixels, face.landmarks, markup, f"frame {face.frame} of {face.image}")
+    return Reference(frame.pixels, face.landmarks, markup, f"frame {face.frame} of {face.image}", required)
 
 
 def file_name(person: str) -> str:
@@ -67,7 +69,7 @@ def label_the_unlabelled(plan: Plan, folder: Path, modeller: Modeller, markup: M
     items = []
     for item in plan.items:
         items += [added.pop(item.person.name), item] if item.person.name in added else [item]
-    return Plan(plan.people, items)
+    return replace(plan, items=items)
 
 
 def _reference_item(person: Person, targets: list[Item], folder: Path, modeller: Modeller) -> Item:
@@ -84,7 +86,7 @@ def _reference_item(person: Person, targets: list[Item], folder: Path, modeller:
         write_faces([Face(Landmarks.from_points(points.to("cpu", torch.float64)), image)], labels, "pts")
         mark.write_text(file_digest(labels))
     face = replace(read_landmarks(labels, image), person=person.name)
-    person.references.append(face)
+    person.references.insert(0, face)
     person.fingerprint = digest(person.fingerprint, file_digest(labels), file_digest(image)).hex()
     untouched = mark.exists() and mark.read_text() == file_digest(labels)
     note = MODEL_LABELLED.format(labels) if untouched else ""

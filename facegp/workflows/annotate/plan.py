@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from omegaconf import DictConfig
@@ -14,12 +15,17 @@ from facegp.io.labels.reading import has_labels_beside
 from facegp.io.limits import check_file
 from facegp.io.manifest import Box, Entry, read_manifest
 from facegp.io.targets import LeftOut, expand
+from facegp.workflows.corrections.returning import Correction, take_corrections
+from facegp.workflows.corrections.suggesting import SUGGESTIONS, check_request
+
+PICTURE_FOLDERS = ("overlays", "references", SUGGESTIONS)  # in the output, which may be the input too
 
 
 @dataclass
 class Person:
     name: str
     references: list[Face] = field(default_factory=list)
+    corrections: dict[tuple[str, int], Correction] = field(default_factory=dict)  # by absolute path and frame
     portrait: Path | None = None  # a reference photo that has no labels
     model: Path | None = None  # a saved model, in place of references
     fault: str = ""  # why they cannot be annotated
@@ -27,7 +33,9 @@ class Person:
 
     @property
     def unlabelled(self) -> bool:
-        return not (self.references or self.model or self.fault)
+        return not (self.model or self.fault) and all(
+            isinstance(face, Correction) for face in self.references
+        )
 
 
 @dataclass(slots=True)
@@ -53,10 +61,17 @@ class Item:
 class Plan:
     people: list[Person]
     items: list[Item]
+    spare_corrections: dict[tuple[str, str, int], Face] = field(default_factory=dict)  # of former targets
 
     @property
     def targets(self) -> list[Item]:
         return [item for item in self.items if not item.is_reference]
+
+    @cached_property
+    def root(self) -> Path:
+        """The deepest folder that holds every target. Files for single images mirror the folders below it."""
+        folders = {os.path.dirname(item.image) for item in self.targets}
+        return Path(os.path.commonpath([os.path.abspath(folder) for folder in folders]))
 
     def identity(self) -> str:
         total = hashlib.blake2b(digest_size=16)
@@ -77,11 +92,13 @@ def file_digest(path: Path) -> str:
 
 def make_plan(config: DictConfig, output: Path) -> Plan:
     """With one person, a mistake stops the run. In a manifest it spoils only that person's rows."""
+    check_request(config.suggest, config.suggest_format)
     alone = config.manifest is None
     entries, first = _one_person(config) if alone else (_many_people(config), None)
     people = {first.name: first} if first else {}
     portraits = [first.portrait] if first and first.portrait else []
-    leave_out = LeftOut([output, *portraits, *(e.image for e in entries if e.landmarks and e.image)])
+    own = [output, *(output / name for name in PICTURE_FOLDERS)]
+    leave_out = LeftOut([*own, *portraits, *(e.image for e in entries if e.landmarks and e.image)])
     reader, items = LabelReader(), []
     for entry in entries:
         person = people.setdefault(entry.person, Person(entry.person))
@@ -98,14 +115,17 @@ def make_plan(config: DictConfig, output: Path) -> Plan:
         raise InputError(fault)
     if not plan.targets:
         raise InputError(f"{config.manifest} has no targets; add rows whose landmarks column is empty")
+    take_corrections(plan, path_of(config.corrections), output)
     return plan
 
 
 def seal(plan: Plan) -> None:
     """Fingerprint each person, once all their references are known."""
     for person in plan.people:
-        files = [*(face.image for face in person.references), person.portrait, person.model]
-        labels = [(face.frame, face.visible_points().tobytes()) for face in person.references]
+        files = dict.fromkeys([*(face.image for face in person.references), person.portrait, person.model])
+        faces = [*person.references, *person.corrections.values()]
+        # Rounded, so that a correction is the same once it has been kept in a file.
+        labels = [(face.frame, face.visible_points().round(4).tobytes()) for face in faces]
         try:
             person.fingerprint = digest(
                 person.name, labels, [file_digest(path) for path in files if path]

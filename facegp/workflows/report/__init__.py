@@ -1,0 +1,1 @@
+"""The page on which fits, or suspect labels, are looked through."""

@@ -1,0 +1,1 @@
+"""`facegp synth`: a labelled photo at other poses and expressions."""
