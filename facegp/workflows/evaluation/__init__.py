@@ -1,0 +1,1 @@
+"""Scoring annotations against labels, with intervals over people."""
