@@ -8,6 +8,7 @@ import os
 import platform
 import sys
 import warnings
+from argparse import ArgumentError
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -47,6 +48,12 @@ def launch(command: str, arguments: Sequence[str]) -> None:
     except KeyboardInterrupt:
         print("facegp: stopped" + ("; the same command resumes" if command == "fit" else ""), file=sys.stderr)
         sys.exit(130)
+    except RuntimeError as error:
+        if not type(error).__module__.startswith("submitit"):  # which is too slow to import for its errors
+            raise
+        sys.exit(
+            f"facegp: {str(error).strip().splitlines()[0]}; see the logs in the sweep's .submitit folder"
+        )
     finally:
         sys.argv = original
 
@@ -81,9 +88,14 @@ def manual(command: str) -> str:
 
 def _for_hydra(command: str, arguments: Sequence[str]) -> list[str]:
     """The overrides as they were meant, and then the options, which Hydra takes only at either end."""
-    parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
+    parser, see_help = get_args_parser(), f"see facegp {command} --help"
+    parser.exit_on_error = False
+    try:
+        parsed, unknown = parser.parse_known_intermixed_args(arguments)
+    except ArgumentError as error:
+        raise InputError(f"{error}; {see_help}") from None
     if unknown:
-        raise InputError(f"there is no option {unknown[0]}; write key=value (see facegp {command} --help)")
+        raise InputError(f"there is no option {unknown[0]}; write key=value ({see_help})")
     sweep = parsed.multirun or "hydra.mode=MULTIRUN" in arguments
     options = [argument for argument in arguments if argument not in parsed.overrides]
     return [*(as_typed(override, sweep) for override in parsed.overrides), *options]

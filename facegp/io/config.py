@@ -28,7 +28,8 @@ LIST_KEYS = ("export", "columns", "modeller.expressions")  # one name stands for
 LEAST_COUNTS = dict.fromkeys(("workers", "batch_size", "devices", "nodes", "clusters", "most_photos"), 1)
 LEAST_COUNTS |= dict.fromkeys(("suggest", "seed", "shape_modes", "appearance_modes"), 0)
 SHARES = ("modeller.pooled", "relit", "held_out")
-CHOICES = {"frame": ("procrustes", "paper")}
+CHOICES = {"frame": ("procrustes", "paper"), "suggest_format": ("cvat", "imglab")}
+SWITCHED_OFF = ("fitter.retry", "regressor.")  # by null
 KINDS = {bool: "true or false", int: "a number", float: "a number", str: "a name", dict: "a group of keys"}
 
 
@@ -43,11 +44,16 @@ def as_typed(override: str, sweep: bool = False) -> str:
     """A `key=value` as Hydra needs it. It would read a path as syntax or a number, and commas as a sweep."""
     key, equals, value = override.partition("=")
     name = key.lstrip("+")
-    if not equals or value in ("", "null"):
+    if not equals:
         return override
-    if name in PATH_KEYS:
-        return f"{key}={','.join(map(_quoted, _paths(value, sweep)))}"
-    if value[0] in "[{'\"" or _is_group(name):
+    if not name:
+        raise InputError(f"{override} has no key; write key=value, with no space around the =")
+    if name in PATH_KEYS:  # an empty one is an unset shell variable, and must not mean this folder
+        paths = map(_quoted, _paths(value, sweep))
+        return f"{key}={'null' if value in ('', 'null') else ','.join(paths)}"
+    if choices_of(name) and re.fullmatch(r"null|true|false|[-+.\d]+", value.lower()):
+        return f"{key}='{value}'"  # so that it is reported as an unknown name
+    if value in ("", "null") or value[0] in "[{'\"" or _is_group(name):
         return override
     if sweep:
         return f"{key}=[{value.replace(',', '],[')}]" if name in LIST_KEYS else override
@@ -79,8 +85,8 @@ def check_values(config: DictConfig, command: str, overrides: Sequence[str]) -> 
         if key in defaults and (wanted := _wanted(key, values.get(key), defaults[key])):
             sweeping = ", or sweep with --multirun" if isinstance(values.get(key), list) else ""
             shown = named[key].replace("=[", "=").removesuffix("]")
-            raise InputError(f"{shown} is not a value that {key} takes; give {wanted}{sweeping}")
-    if named.get("output") in ("output=", "output=null") and defaults.get("output"):
+            raise InputError(f"{shown} is not valid; give {wanted}{sweeping}")
+    if defaults.get("output") and not values.get("output"):
         raise InputError("there is nowhere to write; give output= a path")
 
 
@@ -92,6 +98,8 @@ def explained(error: Exception, command: str) -> InputError:
         known = [*groups_of(command), *dict(_flat(_plain(_compose(command, []))))]
         close = difflib.get_close_matches(unknown[1], [key for key in known if key != unknown[1]], 1)
         remedy = f"did you mean {close[0]}=?" if close else see_help
+        if (group := unknown[1].partition(".")[0]) in groups_of(command) and close == [group]:
+            remedy = f"give a {group}= that has it"
         return InputError(f"{command} has no key {unknown[1]}; {remedy}")
     if re.search("Could not find 'hydra/launcher/submitit_(local|slurm)'", text):
         return InputError("the submitit launcher is not installed; run pip install 'facegp[slurm]'")
@@ -102,7 +110,7 @@ def explained(error: Exception, command: str) -> InputError:
         return InputError(f"{several[1]} has several values; give one, or sweep with --multirun")
     if typed := getattr(error, "override", None):
         return InputError(f"{typed} cannot be read; write key=value, in quotes if it has spaces ({see_help})")
-    return InputError(f"{' '.join(text.split())}; write each argument as key=value ({see_help})")
+    return InputError(f"{' '.join(text.split()).rstrip('.')}; check the arguments ({see_help})")
 
 
 def groups_of(command: str) -> list[str]:
@@ -149,7 +157,7 @@ def _is_group(key: str) -> bool:
 
 def _wanted(key: str, value: Any, default: Any) -> str | None:
     """What a key takes, unless `value` is that."""
-    if value is None and (default is None or key in LIST_KEYS or "." in key):
+    if value is None and (default is None or key in LIST_KEYS or key.startswith(SWITCHED_OFF)):
         return None
     if key in LEAST_COUNTS:
         least = LEAST_COUNTS[key]

@@ -21,7 +21,10 @@ def build(config: Any) -> Any:
     except InstantiationException as error:
         if isinstance(error.__cause__, InputError):
             raise error.__cause__ from None
-        raise InputError(f"the configuration is wrong: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split()).replace(
+            ", set env var HYDRA_FULL_ERROR=1 to see chained exception", ""
+        )
+        raise InputError(f"the configuration is wrong ({cause}); `--cfg job` prints it") from None
 
 
 def build_descriptor(recipe: dict[str, Any]) -> Descriptor:

@@ -138,7 +138,7 @@ class Folder:
         try:
             with lock, _reporting(self.path):
                 yield
-        except InputError:
+        except Exception:
             if is_first and not self._has_results():
                 for name in (SUMMARY, CONFIG):
                     (self.path / name).unlink(missing_ok=True)

@@ -44,7 +44,7 @@ class Job:
     """The pipeline of one process."""
 
     def __init__(self, config: DictConfig, device: torch.device) -> None:
-        if config.output is None:
+        if not config.output:
             raise InputError("there is nowhere to write; give output=DIR")
         self.config, self.device, self.output = config, device, Path(config.output).expanduser()
         for key in ("export", "columns"):  # one name, or a list

@@ -23,7 +23,7 @@ from facegp.workflows.annotate.stills import fit_stills
 
 MOST_THREADS = 8  # on a CPU, more would only queue for Python's interpreter lock
 CPU_TASK, GPU_TASK = 64, 256  # stills in a task
-MISHAPS = (RuntimeError, ValueError, IndexError, MemoryError)  # what one odd target may cause
+MISHAPS = (RuntimeError, ValueError, TypeError, IndexError, MemoryError)  # what one odd target may cause
 
 
 @dataclass(frozen=True)
