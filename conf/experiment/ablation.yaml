@@ -8,7 +8,7 @@ methods:
   no_robust_weights: {fit: [fitter.terms.texture.robust=false]}
   no_shape_prior: {fit: [fitter.terms.shape_prior.weight=0]}
   project_out: {fit: [fitter=project_out]}
-  frontal_view_alone: {train: [clusters=0]}
+  one_view: {_target_: facegp.workflows.experiments.ablations.OneView}
   one_view_searched: {fit: [fitter.search.views=1]}
   no_blend: {fit: [fitter.judge.temperature=0]}
   no_expressions: {fit: ["modeller.expressions=[]"]}

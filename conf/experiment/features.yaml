@@ -4,11 +4,11 @@ measures: [nme, failed]
 timed: true
 schedule:
   _target_: facegp.training.features.Schedule
-  epochs: 10
+  epochs: 6
   steps: 40
   batch: 8
-  learning_rate: 0.003
-  measured: 360
+  learning_rate: 0.002
+  measured: 240
   relit: 0.5
 methods:
   fixed: {}

@@ -6,7 +6,7 @@ the epoch's steps fit the other half, who are then as new to it as a user is.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import torch
 from pytorch_lightning import LightningModule
@@ -98,7 +98,8 @@ class FeatureTraining(LightningModule):
 
     def train_dataloader(self) -> DataLoader:
         """Only the steps' numbers: each step draws its own photos."""
-        return DataLoader(range(self.schedule.steps), batch_size=None)  # type: ignore[arg-type]
+        steps: Any = range(self.schedule.steps)
+        return DataLoader(steps, batch_size=None, generator=torch.Generator())  # spares the epoch's seed
 
     def on_train_start(self) -> None:
         self.prior = self.prior.to(self.device)

@@ -9,7 +9,8 @@ from torch import Tensor
 from facegp.enrolment.modeller import Modeller
 from facegp.regression.base import Prediction, Regressor
 from facegp.regression.scaling import Scaling
-from facegp.workflows.experiments.folds import Fold
+from facegp.training.views import FRONTAL
+from facegp.workflows.experiments.folds import Database, Fold
 from facegp.workflows.experiments.methods import Enrol, Pipeline
 
 
@@ -20,6 +21,20 @@ class WithoutLooks(Pipeline):
     def enrolment(self, modeller: Modeller, fold: Fold) -> Enrol:
         unlearnt = replace(modeller.other or modeller.prior, looks=[], calibration=None)
         return super().enrolment(replace(modeller, other=unlearnt), fold)
+
+
+@dataclass(frozen=True)
+class OneView(Pipeline):
+    """All poses train a single view, whose modes must then span them."""
+
+    def database(self, fold: Fold) -> Database:
+        database = super().database(fold)
+        anchored = {example.person for example in database.examples if example.view == FRONTAL}
+        # The truly frontal rows come first, so that the others still pair with them.
+        examples = sorted(database.examples, key=lambda example: example.view != FRONTAL)
+        return replace(
+            database, examples=[replace(e, view=FRONTAL) for e in examples if e.person in anchored]
+        )
 
 
 class MeanDisplacement(Regressor):

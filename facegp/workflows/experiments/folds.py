@@ -65,6 +65,8 @@ def split(
         if example.image is not None:
             photos.setdefault(example.person, []).append(example)
     if people is not None:
+        if not isinstance(people, int) or people < 2:
+            raise InputError(f"people={people} is not valid; give a whole number from 2")
         first = list(photos)[:people]
         database = database.without({example.person for example in database.examples} - set(first))
         photos = {person: photos[person] for person in first}
@@ -75,7 +77,7 @@ def split(
         frontal = next((example for example in examples if example.view == FRONTAL), None)
         if frontal and (targets := [e for e in examples if e is not frontal and e.view in chosen]):
             testable[person] = frontal, targets
-    if not 2 <= count <= len(testable):
+    if not isinstance(count, int) or not 2 <= count <= len(testable):
         wanted = f"a photo with view={' or '.join(views)}" if views else "another photo to test on"
         raise InputError(
             f"folds={count} must be from 2 to the number of people who have a photo with view={FRONTAL} and "

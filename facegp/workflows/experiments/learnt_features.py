@@ -15,6 +15,7 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from torch import nn
 
 from facegp.errors import InputError
+from facegp.io.config import literal
 from facegp.io.recipes import build
 from facegp.io.saved import load_prior
 from facegp.training.collection import collect
@@ -68,12 +69,11 @@ def learn_features(
 
 def trained_features(untrained: dict[str, Any], checkpoint: Path) -> dict[str, Any]:
     """The configuration of the features `untrained`, with the weights of a checkpoint."""
-    path = str(checkpoint).replace("${", r"\${")
     return {
         "_target_": f"{__name__}.restore",
         "_recursive_": False,
         "features": untrained,
-        "checkpoint": path,
+        "checkpoint": literal(str(checkpoint)),
     }
 
 

@@ -17,7 +17,7 @@ from facegp.io.saved import BUNDLED_PRIOR
 from facegp.models.person import PersonModel
 from facegp.training.features import Schedule
 from facegp.workflows.assembly import make_fitter, make_modeller
-from facegp.workflows.experiments.folds import Fold, Subject
+from facegp.workflows.experiments.folds import Database, Fold, Subject
 from facegp.workflows.experiments.priors import Priors
 
 Enrol = Callable[[Subject], PersonModel]
@@ -67,12 +67,16 @@ class Pipeline:
     def prior(self, fold: Fold, priors: Priors) -> Path:
         if self.trained_on == "bundled":
             return BUNDLED_PRIOR
-        database = fold.training if self.trained_on == "own" else fold.other
-        assert database is not None
-        database = database.without(views=self.untrained_views)
+        database = self.database(fold)
         if self.features and self.schedule:
             return priors.with_learnt_features(database, self.train, self.features, self.schedule)
         return priors.trained(database, self.train)
+
+    def database(self, fold: Fold) -> Database:
+        """What the prior is trained on."""
+        database = fold.training if self.trained_on == "own" else fold.other
+        assert database is not None
+        return database.without(views=self.untrained_views)
 
     def enrolment(self, modeller: Modeller, fold: Fold) -> Enrol:
         """How a subject's model is made: here, from synthetic views of their reference."""

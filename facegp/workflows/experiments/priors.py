@@ -60,7 +60,7 @@ class Priors:
         self._opened.clear()
 
     def _path(self, database: Database, config: DictConfig, label: str = "", *more: object) -> Path:
-        """Named after all that the prior depends on, so that another experiment can find it."""
+        """Named after its data and its configuration, so that another experiment can find it."""
         rows = [
             (e.person, e.image, e.view, e.take, e.landmarks.with_nan().tolist()) for e in database.examples
         ]

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
-from facegp.io.config import CONF, configure, path_of
+from facegp.io.config import CONF, choices_of, configure, path_of
 from facegp.io.datasets import Example
 from facegp.io.markups import load_markup
 from facegp.io.recipes import build
@@ -44,7 +44,8 @@ def run_experiment(config: DictConfig) -> str:
     """Write the report, and return its summary in Markdown."""
     experiment = _experiment(config)
     database, other = _database(config), _other_database(config.other)
-    entrants = _entrants(experiment, list(config.only), other is not None)
+    only = [config.only] if isinstance(config.only, str) else list(config.only or ())
+    entrants = choose_entrants(experiment, only, other is not None)
     report = Report(path_of(config.output))
     priors = Priors(path_of(config.priors) or report.folder / "priors", config.device)
 
@@ -79,8 +80,7 @@ def run_experiment(config: DictConfig) -> str:
 
 def _experiment(config: DictConfig) -> dict[str, Any]:
     if config.get("experiment") is None:
-        names = "|".join(sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
-        raise InputError(f"there is nothing to run; give experiment={names}")
+        raise InputError(f"there is nothing to run; give experiment={'|'.join(choices_of('experiment'))}")
     experiment: Any = OmegaConf.to_container(config.experiment, resolve=True)
     if missing := [key for key in ("title", "measures", "methods") if not experiment.get(key)]:
         raise InputError(
@@ -91,7 +91,7 @@ def _experiment(config: DictConfig) -> dict[str, Any]:
     return experiment
 
 
-def _entrants(experiment: dict[str, Any], only: list[str], has_other: bool) -> dict[str, Entrant]:
+def choose_entrants(experiment: dict[str, Any], only: list[str], has_other: bool) -> dict[str, Entrant]:
     """The chosen methods. Unless one names its own baseline, it is paired with the first."""
     methods = {name: dict(settings or {}) for name, settings in experiment["methods"].items()}
     if unknown := [name for name in only if name not in methods]:
