@@ -2,7 +2,7 @@
 hydra:
   output_subdir: null
   run: {dir: .}
-  sweep: {dir: "multirun/${now:%Y-%m-%d_%H-%M-%S}"}
+  sweep: {dir: "multirun/${now:%Y-%m-%d_%H-%M-%S}", subdir: .}
   job: {chdir: false}
 defaults:
   - _self_

@@ -71,6 +71,8 @@ def run(config: DictConfig) -> None:
         if is_sweep and config.get("output"):
             config.output = literal(str(_own_output(Path(config.output), command, context.job.num)))
         getattr(import_module("facegp.cli.commands"), command)(config)
+    except BrokenPipeError:
+        sys.stdout = None  # whoever read it has left, as `head` does, and the results are on disk
     except (InputError, OmegaConfBaseException, OSError) as error:
         mistake = _as_mistake(error, command)
         if is_sweep:

@@ -12,6 +12,7 @@ import torch
 from facegp.annotator import Annotator
 from facegp.io.images import write_image
 from facegp.io.saved import BUNDLED_PRIOR
+from facegp.workflows.annotate import stills
 from tests.cli.running import assert_same_rows, fit, write_photos
 from tests.people import error, shot, write_shot
 
@@ -38,6 +39,20 @@ def test_odd_images_get_their_rows_and_stop_nothing(capsys):
     assert "2 ok, 0 review, 5 no_face, 1 error, 1 reference" in capsys.readouterr().out
     summary = json.loads(Path("out/run.json").read_text())
     assert summary["complete"] and summary["prior_sha256"] == sha256(BUNDLED_PRIOR.read_bytes()).hexdigest()
+
+
+def test_a_huge_photo_is_never_searched_whole(monkeypatch):
+    sides = []
+
+    def measured(self, images, boxes, annotate=Annotator.annotate):
+        sides.extend(image.shape[1] for image in images)
+        return annotate(self, images, boxes)
+
+    monkeypatch.setattr(Annotator, "annotate", measured)
+    monkeypatch.setattr(stills, "ENOUGH", 400)
+    write_image(Path("huge.jpg"), torch.zeros(1, 1000, 1000, dtype=torch.uint8))
+    assert fit(write_photos(".", 0)[0], "input=huge.jpg")[1].status == "no_face"
+    assert max(sides) == 500
 
 
 def test_an_image_that_breaks_the_fitter_spoils_only_its_own_row(monkeypatch):

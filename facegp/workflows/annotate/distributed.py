@@ -34,8 +34,8 @@ Share = Callable[[torch.device, int], None]  # takes its process's device and ra
 
 # On import, since that is all that a new process does before Lightning starts to talk.
 warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-for library in ("pytorch_lightning", "lightning_fabric"):
-    logging.getLogger(library).setLevel(logging.WARNING)
+for library in ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn"):
+    logging.getLogger(library).setLevel(logging.ERROR)
 
 
 class Team:
@@ -88,8 +88,10 @@ class Team:
             raise InputError(message.strip()) from None
         except ProcessExitedException as error:
             raise InputError(f"{error}, perhaps for lack of memory; the same command resumes") from None
-        except SystemExit:  # Lightning's answer to Ctrl-C, after which it ignores any other
-            signal.signal(signal.SIGINT, on_interrupt)
+        except SystemExit as error:
+            if not isinstance(error.__context__, KeyboardInterrupt):
+                raise
+            signal.signal(signal.SIGINT, on_interrupt)  # Lightning exits on Ctrl-C, and ignores any other
             raise KeyboardInterrupt from None
 
 

@@ -16,16 +16,17 @@ from facegp.workflows.annotate.records import to_records
 
 # Pixels to a face-frame unit after reduction: what is aimed for, and below which detail would be lost.
 AIMED_UNIT, LEAST_UNIT = 0.9 * chip.UNIT, 0.7 * chip.UNIT
+ENOUGH = 2500  # pixels on the shorter side; searching a larger photo whole would take gigabytes
 NO_BOX = (torch.nan,) * 4
 
 
 def fit_stills(
     annotator: Annotator, items: list[Item], extras: tuple[str, ...], reduced: bool = True
 ) -> list[Piece]:
-    """A photo is taken to be framed as the reference is. If that fails it, it is read again at full size."""
+    """A photo is taken to be framed as the reference is. If that fails it, it is read again, larger."""
     pieces: list[Piece] = []
-    again = []
-    for batch in _decoded(items, annotator.model.framing if reduced else 0, pieces):
+    again, framing = [], annotator.model.framing if reduced else 0
+    for batch in _decoded(items, min(ENOUGH, AIMED_UNIT / framing) if framing else ENOUGH, pieces):
         read, images, reductions = zip(*batch, strict=True)
         factors = torch.tensor(reductions)
         boxes = (torch.tensor([item.box or NO_BOX for item in read]) + 0.5) / factors[:, None] - 0.5
@@ -33,7 +34,7 @@ def fit_stills(
         sure = (found.unit >= LEAST_UNIT) & annotator.fitter.settles(annotator.model, found)
         records = to_records(found.enlarged(factors), extras)
         for index, (item, final) in enumerate(zip(read, (sure | (factors == 1)).tolist(), strict=True)):
-            if final:
+            if final or not reduced:
                 pieces.append(Piece(item.key, count=1, data=records[index].tobytes()))
             else:
                 again.append(item)
@@ -41,13 +42,13 @@ def fit_stills(
 
 
 def _decoded(
-    items: list[Item], framing: float, unread: list[Piece]
+    items: list[Item], shortest: float, unread: list[Piece]
 ) -> Iterator[list[tuple[Item, Tensor, int]]]:
     """Batches of (item, grey image, its reduction), of bounded size. Failures are added to `unread`."""
     batch, pixels = [], 0
     for item in items:
         try:
-            image, reduction = read_reduced(Path(item.image), AIMED_UNIT / framing if framing else torch.inf)
+            image, reduction = read_reduced(Path(item.image), shortest)
             batch.append((item, image, reduction))
             pixels += image.numel()
         except InputError as error:

@@ -129,12 +129,17 @@ class Crew:
         threads = self.workers or min(cores, MOST_THREADS if self.device.type == "cpu" else 2 * MOST_THREADS)
         each = max(1, cores // threads)
         torch.set_num_threads(each)
-        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(each,))
+        pool = ThreadPoolExecutor(threads, initializer=self._start_thread, initargs=(each,))
         try:
             yield pool, threads
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
+
+    def _start_thread(self, cores: int) -> None:
+        torch.set_num_threads(cores)
+        if self.device.type == "cuda" and self.device.index is not None:
+            torch.cuda.set_device(self.device)  # or every process would take memory on the first GPU too
 
 
 def _cores(neighbours: int) -> int:
