@@ -80,6 +80,7 @@ class Prior(Movable):
             reach=self.shapes.reach,
             calibration=None,
             attachment=None,
+            habits=None,
             detail=None,
             framing=0.0,
             recipe={key: value for key, value in self.recipe.items() if key != "regressor"},

@@ -33,7 +33,7 @@ judge:
   _target_: facegp.fitting.judge.Judge
   temperature: 0.2
   freedom: 0.01
-  least_confidence: 0.5
+  least_confidence: 0.8
   least_likeness: -0.03
 sure_likeness: 0.15
 likely_likeness: 0.04

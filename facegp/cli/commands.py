@@ -2,8 +2,12 @@
 
 from omegaconf import DictConfig
 
+from facegp.cli.looking import audit, demo, synth
+from facegp.cli.research import eval, experiment
 from facegp.errors import InputError
 from facegp.io.config import path_of
+
+__all__ = ["audit", "convert", "demo", "eval", "experiment", "fit", "synth", "train"]
 
 STATUSES = ("ok", "review", "no_face", "error", "reference")
 

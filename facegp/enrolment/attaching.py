@@ -8,6 +8,8 @@ from facegp.geometry.markup import Markup
 from facegp.models.attachment import NOISE, Attachment, interpolation, surface_weights
 from facegp.synthesis.faps import displacements, supports_expressions
 
+HABIT = 0.5  # the share of such a departure that recurs; the rest is noise
+
 
 def attach(
     shapes: Tensor,
@@ -34,6 +36,15 @@ def attach(
         carried = torch.stack([p + interpolation(shape, p, noise) @ (neutral - shape) for shape, p in pairs])
         weights = surface_weights(*_parted(neutral, (say * carried).sum(0), markups, parting), markup)
     return Attachment(weights, (say * (labels.points - weights @ shapes)).sum(0), labels.visible.any(0))
+
+
+def labelling_habits(attachment: Attachment, shapes: Tensor, labels: Landmarks, shares: Tensor) -> Tensor:
+    """[V, Q, 2], how labels depart from the attachment at each view, by the references' `shares` [R, V].
+
+    People label a turned face by other cues than a frontal one, and do so each time.
+    """
+    departures = (labels.points - attachment(shapes)) * labels.visible[..., None]
+    return HABIT * torch.einsum("rv,rqc->vqc", shares, departures)
 
 
 def _parted(

@@ -14,6 +14,7 @@ from facegp.prior import Prior
 from facegp.synthesis.poses import aligned
 
 FURTHEST_TURN = 25.0  # degrees
+LEAST_CONFIDENCE = 0.15  # the typical model's is not calibrated, and errs low
 
 
 def choose_reference(
@@ -26,14 +27,14 @@ def choose_reference(
     for index, image in enumerate(images):
         found = labeller.annotate(prior.typical, Pyramid(image[None].to(prior.shapes.mean.device)))[0]
         turn = found.angles[:2].norm()
-        if found.verdict != Verdict.OK or turn > FURTHEST_TURN:
+        if found.verdict > Verdict.DOUBTFUL or found.confidence < LEAST_CONFIDENCE or turn > FURTHEST_TURN:
             continue
         gaps = _gaps(aligned(found.shape, prior.shapes.mean, prior.markup), prior.markup)
         usual = _gaps(prior.shapes.mean, prior.markup)
         shut, agape = (usual - gaps)[:2].relu().sum(), (gaps - usual)[2:].relu().sum()
         small = (1 - found.unit / 64).relu()
         # The typical model's likeness is minus its surprise, which blur and cover raise.
-        flaws = float(turn / 10 + 30 * shut + 15 * agape + 3 * small - 2 * found.likeness)
+        flaws = float(turn / 10 + 30 * shut + 15 * agape + 3 * small - 4 * found.likeness)
         if flaws < least:
             best, least = (index, found.shape), flaws
     if best is None:

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from facegp.enrolment.attaching import attach
+from facegp.enrolment.attaching import attach, labelling_habits
 from facegp.enrolment.references import Portrait, Reference, portray, refitted
-from facegp.enrolment.views import Views, expression_moves, neutralise, synthesise
+from facegp.enrolment.views import Views, expression_moves, nearness, neutralise, synthesise
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.principal import principal_modes
 from facegp.geometry.similarity import Similarity
 from facegp.models.appearance import Appearance, Subspace
-from facegp.models.attachment import Attachment
 from facegp.models.nrsfm import reconstruct
 from facegp.models.person import PersonModel
 from facegp.models.shape import ShapeModel
@@ -69,10 +68,18 @@ class Modeller(Movable):
         means, variances = (values[0] for values in prior.regression(neutral[None], prior.markup))
         moves = expression_moves(neutral, prior.markup, self.expressions)
         shape3d = self._shape3d(prior, neutral, means, moves)
-        attachment = self._attachment(portraits, frames, shapes, neutral, reliance)
-        # Points that are the prior's own landmarks have been fitted by their appearance already.
-        refined = attachment if portraits[0].markup != prior.markup else None
-        views = synthesise(prior, portraits, shapes, means, moves[..., :2], self.textures, refined)
+        shares, attachment, habits, refined = nearness(shapes, means), None, None, None
+        if not all(portrait.direct for portrait in portraits):
+            labels = Landmarks.stack([portrait.labels for portrait in portraits])
+            labels, markups = (
+                replace(labels, points=frames(labels.points)),
+                (prior.markup, portraits[0].markup),
+            )
+            attachment = attach(shapes, labels, reliance, neutral, markups, self.parting)
+            habits = labelling_habits(attachment, shapes, labels, shares)
+            # Points that are the prior's own landmarks have been fitted by their appearance already.
+            refined = attachment(means) + habits if markups[0] != markups[1] else None
+        views = synthesise(prior, portraits, shares, means, moves[..., :2], self.textures, refined)
 
         if self.pooled is None:
             shape = ShapeModel(means, self._modes(prior, means, variances, moves, shape3d))
@@ -90,6 +97,7 @@ class Modeller(Movable):
             shape3d=shape3d,
             calibration=prior.calibration if learnt else None,
             attachment=attachment,
+            habits=habits if self.pooled is None else None,
             detail=self._detail(views),
             framing=min(portrait.framing for portrait in portraits),
         )
@@ -112,17 +120,6 @@ class Modeller(Movable):
                 if reference.required or not portraits:
                     raise
         return portraits
-
-    def _attachment(
-        self, portraits: list[Portrait], frames: Similarity, shapes: Tensor, neutral: Tensor, reliance: Tensor
-    ) -> Attachment | None:
-        if all(portrait.direct for portrait in portraits):
-            return None
-        labels = Landmarks.stack([portrait.labels for portrait in portraits])
-        markups = self.prior.markup, portraits[0].markup
-        return attach(
-            shapes, Landmarks(frames(labels.points), labels.visible), reliance, neutral, markups, self.parting
-        )
 
     def _shape3d(self, prior: Prior, neutral: Tensor, means: Tensor, moves: Tensor) -> Shape3D:
         if self.own_3d:

@@ -61,7 +61,7 @@ def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
     if markup is None and _follows(labels, face.contours, prior.markup):
         markup = prior.markup
     direct = markup == prior.markup and not (prior.relabel and prior.looks)
-    if direct and not _follows(labels, face.contours, prior.markup, tolerance=2):
+    if markup == prior.markup and not _follows(labels, face.contours, prior.markup, tolerance=2):
         raise InputError(
             f"the labels of {reference.name} are not all in the order of markup {prior.markup.name}; "
             "correct them, or leave markup= out"

@@ -10,7 +10,6 @@ from facegp.enrolment.references import Portrait
 from facegp.geometry.markup import Markup
 from facegp.geometry.similarity import Similarity
 from facegp.models import chip
-from facegp.models.attachment import Attachment
 from facegp.prior import Prior
 from facegp.synthesis.faps import displacements, supports_expressions
 from facegp.synthesis.rendering import render_views
@@ -41,6 +40,12 @@ def neutralise(shapes: Tensor, prior: Prior) -> tuple[Tensor, Tensor]:
     return shapes - amount[:, None, None] * posing, 1 / (1 + (size / HALF_AS_GOOD) ** 2)
 
 
+def nearness(shapes: Tensor, means: Tensor) -> Tensor:
+    """The share [R, V] that each reference's shape [R, N, 2] has in each view [V, N, 2]."""
+    distances = (shapes[:, None] - means).square().sum(-1).mean(-1).add(1e-12).sqrt()
+    return (-distances / NEARNESS).softmax(0)
+
+
 def expression_moves(shape: Tensor, markup: Markup, expressions: Sequence[Tensor]) -> Tensor:
     """How a frontal shape [N, 2] moves, [E, N, 3]. A markup that cannot make expressions has none."""
     if not expressions or not supports_expressions(markup):
@@ -66,19 +71,17 @@ def rendered_frames(shapes: Tensor) -> Similarity:
 def synthesise(
     prior: Prior,
     portraits: Sequence[Portrait],
-    sources: Tensor,
+    shares: Tensor,
     means: Tensor,
     moves: Tensor,
     textures: Textures,
-    attachment: Attachment | None,
+    points: Tensor | None,
 ) -> Views:
     """Render each reference at the poses `means` [V, N, 2] and the expressions `moves` [E, N, 2].
 
-    The features are averaged over the references, by how near each one's shape `sources` [R, N, 2] is.
+    The features are averaged over the references by their `shares` [R, V]. `points` [V, Q, 2] get details.
     """
     descriptor, shapes = prior.descriptor, torch.cat([means, means[0] + moves])
-    distances = (sources[:, None] - means).square().sum(-1).mean(-1).add(1e-12).sqrt()
-    shares = (-distances / NEARNESS).softmax(0)
     shares = torch.cat([shares, shares[:, :1].expand(-1, len(moves))], 1)
 
     maps: list[Tensor] = []
@@ -92,6 +95,6 @@ def synthesise(
     frames, count = rendered_frames(shapes), len(means)
     jets = [descriptor.jets(level, features, shapes, frames) for level, features in enumerate(maps)]
     detail = None
-    if attachment is not None and jets[-1].shape[1] == prior.markup.size:
-        detail = descriptor.jets(-1, maps[-1][:count], attachment(means), frames[:count])
+    if points is not None and jets[-1].shape[1] == prior.markup.size:
+        detail = descriptor.jets(-1, maps[-1][:count], points, frames[:count])
     return Views(shapes, [level[:count] for level in jets], [level[count:] for level in jets], detail)

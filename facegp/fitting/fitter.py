@@ -17,6 +17,8 @@ from facegp.models.chip import Chips
 from facegp.models.person import PersonModel
 from facegp.tensors import Movable
 
+FAINT_ODDS, HOPELESS = 2.0, 0.1  # the detector's log-odds, and a fit's confidence
+RETRIED = 0.95  # the confidence below which a fit is searched again
 MOST_FACES = 64  # fitted at once on a CPU, which bounds the memory that a crowd takes
 
 
@@ -39,7 +41,7 @@ class Fitter(Movable):
         wanted = torch.arange(len(pyramid), device=best.verdict.device)
         if boxes is not None and (boxed := boxes.isfinite().all(1)).any():
             rough = self.inspector(pyramid, Proposals(wanted[boxed], anchors_in_boxes(boxes[boxed])))
-            best = self._improved(best, model, pyramid, self.inspector(pyramid, rough))
+            best = self._improved(best, model, pyramid, self.inspector(pyramid, rough), given=True)
             wanted = wanted[~boxed]
 
         known: Faces | None = None
@@ -94,8 +96,13 @@ class Fitter(Movable):
         faces = self.inspector(pyramid, faces) if model.calibration is None else faces
         return self.fit(model, pyramid, faces, self.follow, shapes)
 
-    def _improved(self, best: Annotations, model: PersonModel, pyramid: Pyramid, faces: Faces) -> Annotations:
-        """`best`, with these faces in the place of any that are less like the person."""
+    def _improved(
+        self, best: Annotations, model: PersonModel, pyramid: Pyramid, faces: Faces, given: bool = False
+    ) -> Annotations:
+        """`best`, with these faces in the place of any that are less like the person.
+
+        Unless the user has `given` it, what neither the detector nor the fit believes in is no face at all.
+        """
         in_profile = (faces.profile > faces.odds) & (faces.odds < self.inspector.threshold)
         profiles = torch.zeros_like(best.fitted).index_fill(0, faces.image[in_profile], True) & ~best.fitted
         best = replace(best, verdict=best.verdict.masked_fill(profiles, Verdict.PROFILE))
@@ -104,6 +111,8 @@ class Fitter(Movable):
             some = faces[first : first + most]
             found = self._searched(model, pyramid, some)
             own = some.image == torch.arange(len(best), device=some.image.device)[:, None]
+            if model.calibration is not None and not given:
+                own = own & ((some.odds > FAINT_ODDS) | (found.confidence > HOPELESS))
             merit, winner = _merit(found).where(own, -torch.inf).max(1)
             beaten = (merit > _merit(best)).nonzero()[:, 0]
             best = best.put(beaten, found[winner[beaten]])
@@ -111,7 +120,7 @@ class Fitter(Movable):
 
     def _searched(self, model: PersonModel, pyramid: Pyramid, faces: Faces) -> Annotations:
         found = self.fit(model, pyramid, faces, self.search)
-        doubtful = (found.confidence < 0.9).nonzero()[:, 0]
+        doubtful = (found.confidence < RETRIED).nonzero()[:, 0]
         if self.retry is None or not len(doubtful):
             return found
         again = self.fit(model, pyramid, faces[doubtful], self.retry)

@@ -86,6 +86,7 @@ class Judge:
     def _points(self, model: PersonModel, maps: Tensor, fits: Fits, shapes: Tensor) -> Tensor:
         """The user's points [F, S, Q, 2] in the face frame, each after one step on its own appearance."""
         points = shapes if model.attachment is None else model.attachment(shapes)
+        points = points if model.habits is None else points + model.habits[fits.view]
         if (descent := model.detail_descent) is None or not self.freedom:
             return points
         view = fits.view.flatten()

@@ -31,6 +31,7 @@ class PersonModel(Movable):
     reach: Tensor  # [2, 2], the least and the most (yaw, pitch) that the prior knows, in degrees
     calibration: Calibration | None
     attachment: Attachment | None  # the user's Q points, unless they are the landmarks themselves
+    habits: Tensor | None  # [V, Q, 2], how the user's points depart from the attachment at each view
     detail: Appearance | None  # around the user's points, at the finest level
     framing: float  # the references' face-frame unit, as a share of their shorter side
     recipe: dict[str, Any]  # how the descriptor was configured

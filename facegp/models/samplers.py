@@ -107,7 +107,7 @@ class Holistic(Sampler):
         return laid
 
     def places(self, shapes: Tensor, frame: Similarity, nudge: Tensor | None = None) -> Tensor:
-        coordinates = frame(shapes).mT
+        coordinates = frame(shapes).mT.contiguous()  # so that the batch is one wide product
         places = coordinates @ self.weights.T
         if nudge is not None:
             slopes = (coordinates @ self.weight_slopes.flatten(0, 1).T).unflatten(-1, (2, -1))
@@ -121,7 +121,8 @@ class Holistic(Sampler):
 
     def motions(self, shapes: Tensor, basis: Tensor, mean_basis: Tensor) -> Tensor:
         """Composition to first order (Matthews and Baker 2004): undo the warp's stretch at each landmark."""
-        a, c, b, d = (self.stretch.flatten(0, 1) @ shapes).view(len(shapes), -1, 4, 1).unbind(2)
+        stretches = shapes.mT.contiguous() @ self.stretch.flatten(0, 1).T
+        (a, b), (c, d) = (axis.view(len(shapes), -1, 2, 1).unbind(2) for axis in stretches.unbind(1))
         determinant = (a * d - b * c).clamp_min(0.25)  # a folding mesh would otherwise explode
         x, y = (basis / determinant[..., None]).unbind(2)
         unwarped = torch.stack([d * x - b * y, a * y - c * x], 2).flatten(1, 2)

@@ -74,6 +74,20 @@ def disguise(images: Tensor, places: Tensor) -> Tensor:
     return images.lerp(paint, cover * chance(0.2, count)).clamp(0, 1)
 
 
+def ruin(images: Tensor, places: Tensor) -> Tensor:
+    """Cover and blur faces [B, 1, h, w] by up to as much as makes a fit fail. `places` is as for `disguise`."""
+    count, size = len(images), images.shape[2:]
+    for _ in range(3):
+        cover = ellipses(places, uniform(-0.7, 0.7, count, 2), uniform(0.1, 0.7, count, 2))
+        paint = torch.rand(count, 1, 1, 1) + 0.3 * smooth_noise(count, int(uniform(4, 24)), size)
+        images = images.lerp(paint, cover * chance(0.6, count))
+    blurred = []
+    for image, scale in zip(images, uniform(0.33, 1, count).square().tolist(), strict=True):
+        small = interpolate(image[None], scale_factor=scale, mode="area")
+        blurred.append(interpolate(small + uniform(0, 0.05) * torch.randn_like(small), size, mode="bilinear"))
+    return torch.cat(blurred).clamp(0, 1)
+
+
 def relight(images: Tensor) -> Tensor:
     """Change the tone curve, shading, sharpness and noise of images [B, 1, h, w]."""
     count, size = len(images), images.shape[2:]

@@ -28,23 +28,24 @@ MOST_PHOTOS = 16  # of one person
 class Trials(Batch):
     evidence: Evidence  # [n]
     errors: Tensor  # [n, N], in distances between the outer eye corners; NaN where hidden
-    fair: Tensor  # [n], true for an unspoilt photo and start
+    fair: Tensor  # [n], true for a photo that is neither spoilt nor mirrored, from a proper start
 
 
 def try_person(photos: Photos, collection: Collection, modeller: Modeller, fitter: Fitter) -> Trials:
-    """Each photo but the reference three times: as it is, spoilt, and spoilt and from a wrong start."""
+    """Each photo but the reference four times: as it is, and thrice spoilt, a few of them from a wrong start."""
     markup, device = collection.markup, photos.row.device
     points = chip.grid_to_pixels(photos.points)(photos.points)
     first = int(collection.is_reference.to(device)[photos.row].nonzero()[0])
     model = modeller([Reference(photos.chips[first], Landmarks.from_points(points[first]), markup)])
 
     others = torch.tensor([i for i in torch.randperm(len(points)).tolist() if i != first][:MOST_PHOTOS])
-    chosen, count = others.repeat(3).to(device), len(others)
+    chosen, count = others.repeat(4).to(device), len(others)
     images, truth = photos.chips[chosen], points[chosen]
     pyramid = Pyramid(torch.cat([images[:count], _spoilt(images[count:].cpu()).to(images)]))
     anchors = markup.anchor_points(truth)
     anchors = fitter.inspector(pyramid, Proposals(torch.arange(len(chosen), device=device), anchors)).anchors
-    anchors = torch.cat([anchors[: 2 * count], _misplaced(anchors[2 * count :])])
+    astray = 1 + count // 4
+    anchors = torch.cat([anchors[:-astray], _misplaced(anchors[-astray:])])
 
     faces = Proposals(torch.arange(len(chosen), device=device), anchors)
     maps, fits, to_image = fitter.solve(model, pyramid, faces, fitter.search)
@@ -52,13 +53,15 @@ def try_person(photos: Photos, collection: Collection, modeller: Modeller, fitte
     found = best.frame.then(to_image)(model.shape(best.view, best.weights)[0])
     errors = (found - truth).norm(dim=-1) / markup.eye_distance(truth)[:, None]
     visible = collection.rows.posed.visible.to(device)[photos.row[chosen]]
-    return Trials(Evidence.of(model, maps, fits), errors.where(visible, torch.nan), faces.image < count)
+    fair = (faces.image < count) & (photos.row[chosen] < len(collection.examples))
+    return Trials(Evidence.of(model, maps, fits), errors.where(visible, torch.nan), fair)
 
 
 def _spoilt(chips: Tensor) -> Tensor:
     to_face = chip.face_to_grid(chips).then(chip.grid_to_pixels(chips)).inverse()
     places = to_face(pixel_grid((chip.SIDE, chip.SIDE), chips)).expand(len(chips), -1, -1, -1)
-    return augmentation.relight(augmentation.disguise(chips, places))
+    chips = augmentation.relight(augmentation.disguise(chips, places))
+    return chips.lerp(augmentation.ruin(chips, places), augmentation.chance(0.75, len(chips)))
 
 
 def _misplaced(anchors: Tensor) -> Tensor:

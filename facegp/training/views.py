@@ -34,10 +34,9 @@ def sort_into_views(
     centres = _means(moves, view, len(views))
     novel = free & (_distances(moves.points, weights, centres).amin(1) > NOVEL)
     if clusters is None:
-        clusters = min(
-            MOST_VIEWS, int(novel.sum()) // USUAL if len(views) > 1 else -(-int(novel.sum()) // USUAL)
-        )
-    if clusters:
+        wanted = int(novel.sum()) // USUAL if len(views) > 1 else max(2, int(free.sum()) // USUAL)
+        clusters = min(MOST_VIEWS, wanted)
+    if clusters and free.any():
         found = _cluster(moves[free], weights[free], centres, clusters)
         views, centres = views + [""] * len(found), torch.cat([centres, found])
     view[free] = _distances(moves.points[free], weights[free], centres).argmin(1)

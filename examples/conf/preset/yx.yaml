@@ -1,0 +1,3 @@
+# @package _global_
+imports: [my_format]
+export: [yx]
