@@ -23,10 +23,11 @@ from facegp.io.mesh import write_obj
 from facegp.io.saved import save_file
 from facegp.io.video import is_video
 from facegp.workflows.annotate.folder import TABLE, Folder
-from facegp.workflows.annotate.people import file_name
+from facegp.workflows.annotate.people import file_name, read_reference
 from facegp.workflows.annotate.plan import Item, Person, Plan
 from facegp.workflows.annotate.records import target_rows
 from facegp.workflows.corrections.choosing import choose
+from facegp.workflows.corrections.habits import MOST_LESSONS, Chart, Habits
 from facegp.workflows.corrections.returning import keep_corrections
 from facegp.workflows.corrections.suggesting import write_suggestions
 from facegp.workflows.overlays import write_overlay
@@ -43,6 +44,7 @@ class Results:
     state: Path
     extras: tuple[str, ...]
     smoothed: bool
+    habits: Habits | None = None  # what corrections have taught
 
     def __iter__(self) -> Iterator[tuple[Item, Row]]:
         return self._of(self.plan.items)
@@ -91,11 +93,20 @@ class Results:
         elif fault := item.fault or person.fault:
             yield Row(item.image, 0, 0, person.name, "error", message=fault)
         else:
-            smoothed = self.smoothed and is_video(item.image)
-            path = os.path.abspath(item.image) if person.corrections else ""
-            for row in target_rows(item, journal.pieces(item.key), self.extras, smoothed):
-                face = person.corrections.get((path, row.frame)) if row.status != "error" else None
-                yield row if face is None else self._as_given(item, face, row.time, "corrected")
+            habits = self.habits
+            for row, correction in self.fits(item, journal):
+                if correction is not None:
+                    row = self._as_given(item, correction, row.time, "corrected")
+                elif habits and row.points is not None and person.name in habits.chart.people:
+                    row.points = habits.applied(person.name, row.points)
+                yield row
+
+    def fits(self, item: Item, journal: Journal) -> Iterator[tuple[Row, Face | None]]:
+        """A target's rows as they were fitted, each with its correction if it has one."""
+        corrections, smoothed = item.person.corrections, self.smoothed and is_video(item.image)
+        path = os.path.abspath(item.image) if corrections else ""
+        for row in target_rows(item, journal.pieces(item.key), self.extras, smoothed):
+            yield row, corrections.get((path, row.frame)) if row.status != "error" else None
 
     def _as_given(self, item: Item, face: Face, time: float | None, message: str) -> Row:
         points = face.placed_points() if "visibility" in self.extras else face.visible_points()
@@ -112,6 +123,7 @@ def write_outputs(
     annotator: Callable[[Person], Annotator],
 ) -> Counter[str]:
     """The table comes first, since a failure in the rest must not hold it back."""
+    results = replace(results, habits=_learn_habits(results, markup, annotator))
     shortlist = Shortlist(_widest(results))
     with folder.writing(TABLE) as path:
         _write_table(results, path, config.columns, shortlist)
@@ -137,6 +149,33 @@ def write_outputs(
     return shortlist.statuses
 
 
+def _learn_habits(
+    results: Results, markup: Markup | None, annotator: Callable[[Person], Annotator]
+) -> Habits | None:
+    people = [person for person in results.plan.people if person.references and not person.fault]
+    if not (corrected := {(person.name, path) for person in people for path, _ in person.corrections}):
+        return None
+    items = {(item.person.name, os.path.abspath(item.image)): item for item in results.plan.targets}
+    with Journal(results.state) as journal:
+        lessons = [
+            (row.person, row.points, correction.visible_points())
+            for key in sorted(corrected)
+            for row, correction in results.fits(items[key], journal)
+            if correction is not None and row.points is not None and row.status == "ok"
+        ]
+    lessons = lessons[:: 1 + len(lessons) // MOST_LESSONS]
+    # A model has moved toward its corrections already. Its fit to the reference tells how far.
+    taught = {name for name, _, _ in lessons}
+    for person in (person for person in people if person.name in taught):
+        face = person.references[0]
+        with torch.no_grad():
+            found = annotator(person).annotate([read_reference(face, markup).image])
+        fit = found.points[0].numpy(force=True) if found.fitted else face.visible_points()
+        lessons.append((person.name, fit, face.visible_points()))
+    chart = Chart({person.name: person.references[0].visible_points() for person in people})
+    return Habits(chart, lessons) if lessons else None
+
+
 def _write_table(results: Results, path: Path, columns: list[str], shortlist: Shortlist) -> None:
     first_fault, any_annotated = "", False
     with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
@@ -155,7 +194,7 @@ def _write_table(results: Results, path: Path, columns: list[str], shortlist: Sh
 
 def _suggest(plan: Plan, shortlist: Shortlist, output: Path, count: int, format: str) -> None:
     labelled = [person for person in plan.people if person.references]
-    known = {person.name: [face.placed_points() for face in person.references] for person in labelled}
+    known = {person.name: [face.visible_points() for face in person.references] for person in labelled}
     if chosen := choose(shortlist.worst_first(), known, count):
         write_suggestions(chosen, {person.name: person.references[0] for person in labelled}, output, format)
     else:

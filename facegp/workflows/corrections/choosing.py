@@ -1,52 +1,57 @@
-"""Which fits are most worth correcting: the doubtful ones that are unlike each other and the references."""
+"""Which fits are most worth correcting: the doubtful ones that would teach most about all the others."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from facegp.workflows.corrections.habits import Chart
 from facegp.workflows.report.shortlist import Entry
 
-NEW_POSE = 0.1  # the Procrustes distance at which a shape is half as useful as a wholly new one
+CANDIDATES = 1000
 LEAST_DOUBT = 0.5  # even a confident fit teaches something
-CROWDING = 0.1  # each of a person's images is worth this much of the one before, so people take turns
+TWINS = 0.03  # a person's shapes that are this near are copies of each other
+CROWDING = 0.05  # each of a person's images is worth this much of the one before, so people take turns
 
 
-def choose(
-    entries: Sequence[Entry], references: Mapping[str, Sequence[np.ndarray]], count: int
-) -> list[Entry]:
-    """Up to `count` fits, the most useful first. `references` are each person's labels [N, 2]."""
-    by_person: dict[str, dict[tuple[str, int], Entry]] = {}
-    for entry in entries:
-        if entry.status in ("review", "ok"):
-            by_person.setdefault(entry.person, {})[entry.image, entry.frame] = entry
-    ranked = [
-        ((turn * np.log(CROWDING) + np.log(use + 1e-9)), entry)
-        for person, fits in by_person.items()
-        for turn, (use, entry) in enumerate(_in_turn(list(fits.values()), references.get(person, []), count))
-    ]
-    return [entry for _, entry in sorted(ranked, key=lambda pair: -pair[0])[:count]]
+def choose(entries: Sequence[Entry], labels: Mapping[str, Sequence[np.ndarray]], count: int) -> list[Entry]:
+    """Up to `count` of the entries, which come worst first. `labels` are each person's references [N, 2].
 
+    Each choice is the one that most reduces the variance of `habits`, given those before it.
+    """
+    fits = _candidates(entries, max(CANDIDATES, 2 * count))
+    shapes = [(fit.person, fit.points) for fit in fits if fit.points is not None]
+    chart = Chart({person: labels.get(person, [points])[0] for person, points in shapes})
+    known = [(person, points) for person in chart.people for points in labels.get(person, [])]
+    places = chart.place(shapes + known[:CANDIDATES])[0]
+    covariance, noise = places.covariance(places), places.noise
 
-def _in_turn(fits: list[Entry], known: Sequence[np.ndarray], count: int) -> list[tuple[float, Entry]]:
-    """One person's fits with their usefulness, each chosen given those before it."""
-    shapes = np.stack([fit.points for fit in fits if fit.points is not None])
-    doubt = np.array([LEAST_DOUBT + 1 - (fit.value or 0) + (fit.status == "review") for fit in fits])
-    nearest = np.min([np.ones(len(fits)), *(_distances(shapes, shape) for shape in known)], 0)
-    left, chosen = np.ones(len(fits), bool), []
+    def observe(index: int) -> None:
+        covariance[:] -= np.outer(
+            covariance[index], covariance[index] / (covariance[index, index] + noise[index])
+        )
+
+    for index in range(len(fits), len(covariance)):
+        observe(index)
+    worth = np.log([LEAST_DOUBT + 1 - (fit.value or 0) + (fit.status == "review") for fit in fits])
+    chosen, departures = [], places.departures[: len(fits)]
     for _ in range(min(count, len(fits))):
-        uses = np.where(left, doubt * nearest / (nearest + NEW_POSE), -1)
-        best = int(uses.argmax())
-        chosen.append((uses[best], fits[best]))
-        left[best], nearest = False, np.minimum(nearest, _distances(shapes, shapes[best]))
+        taught = ((covariance**2).sum(1) / (covariance.diagonal() + noise))[: len(fits)]
+        best = int((worth + np.log(taught + 1e-12)).argmax())
+        chosen.append(fits[best])
+        own = places.people[: len(fits)] == places.people[best]
+        observe(best)
+        worth += np.log(1.001 - np.exp(-np.sum((departures - departures[best]) ** 2, 1) / TWINS**2) * own)
+        worth += np.log(CROWDING) * own
+        worth[best] = -np.inf
     return chosen
 
 
-def _distances(shapes: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Procrustes distances [M], from 0 to 1, of shapes [M, N, 2] to one [N, 2]."""
-    placed = np.isfinite(other).all(1) & np.isfinite(shapes).all((0, 2))
-    if placed.sum() < 3:  # so few points have no shape
-        return np.ones(len(shapes))
-    points = np.concatenate([other[None], shapes])[:, placed] @ np.array([1, 1j])
-    points -= points.mean(1, keepdims=True)
-    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
-    return np.sqrt((1 - np.abs(points[1:] @ points[0].conj()) ** 2).clip(0))
+def _candidates(entries: Sequence[Entry], count: int) -> list[Entry]:
+    """Each person's worst fit, then each one's second worst, and so on."""
+    fits = {(e.person, e.image, e.frame): e for e in entries if e.status in ("review", "ok")}
+    seen, turns = Counter[str](), []
+    for fit in fits.values():
+        turns.append((seen[fit.person], fit))
+        seen[fit.person] += 1
+    return [fit for _, fit in sorted(turns, key=lambda pair: pair[0])[:count]]

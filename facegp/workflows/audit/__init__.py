@@ -1,0 +1,1 @@
+"""`facegp audit`: checking existing labels against the model."""
