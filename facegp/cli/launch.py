@@ -22,7 +22,16 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from facegp.errors import InputError
-from facegp.io.config import CONF, as_typed, check_values, choices_of, explained, groups_of, literal
+from facegp.io.config import (
+    CONF,
+    as_typed,
+    check_values,
+    choices_of,
+    configure,
+    explained,
+    groups_of,
+    literal,
+)
 
 MALLOC_OPTIONS = {  # each with its number for `mallopt`, and its value
     "MALLOC_TRIM_THRESHOLD_": (-1, 2**29),
@@ -36,11 +45,11 @@ def launch(command: str, arguments: Sequence[str]) -> None:
     # Importing torch makes a million lasting objects, and looking among them for cycles takes half a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors instead of printing them
-    original = sys.argv
     try:
-        sys.argv = [sys.argv[0], f"--config-name={command}", *_for_hydra(command, arguments)]
-        hydra.main(config_path=str(CONF), version_base="1.3")(run)()
+        if any(argument.lstrip("+~").startswith(("-", "hydra")) for argument in arguments):
+            _run_hydra(command, arguments)
+        else:  # Hydra's own entry point would compose the configuration twice
+            _execute(command, configure(command, arguments))
     except InputError as error:
         sys.exit(f"facegp: {error}")
     except (HydraException, OmegaConfBaseException) as error:
@@ -54,30 +63,21 @@ def launch(command: str, arguments: Sequence[str]) -> None:
         sys.exit(
             f"facegp: {str(error).strip().splitlines()[0]}; see the logs in the sweep's .submitit folder"
         )
-    finally:
-        sys.argv = original
 
 
 def run(config: DictConfig) -> None:
-    """One job. A launcher may call this in another process."""
+    """One of Hydra's jobs. A launcher may call this in another process."""
     context = HydraConfig.get()
     command, is_sweep = str(context.job.config_name), context.mode == RunMode.MULTIRUN
-    warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be text that the terminal knows
-    _keep_freed_memory()
     try:
         check_values(config, command, OmegaConf.to_container(context.overrides.task))  # type: ignore[arg-type]
         if is_sweep and config.get("output"):
             config.output = literal(str(_own_output(Path(config.output), command, context.job.num)))
-        getattr(import_module("facegp.cli.commands"), command)(config)
-    except BrokenPipeError:
-        sys.stdout = None  # whoever read it has left, as `head` does, and the results are on disk
-    except (InputError, OmegaConfBaseException, OSError) as error:
-        mistake = _as_mistake(error, command)
+        _execute(command, config)
+    except InputError as error:
         if is_sweep:
-            raise mistake from None  # the other jobs go on
-        sys.exit(f"facegp: {mistake}")
+            raise  # the other jobs go on
+        sys.exit(f"facegp: {error}")
 
 
 def manual(command: str) -> str:
@@ -86,6 +86,31 @@ def manual(command: str) -> str:
     choices = "".join(f"{group}: {' | '.join(choices_of(group))}\n" for group in groups_of(command))
     device = "device: auto | cpu | cuda | mps\n" if "fitter" in groups_of(command) else ""
     return f"{keys}\n{choices}{device}\n`--cfg job` prints every key, and `--multirun` sweeps."
+
+
+def _execute(command: str, config: DictConfig) -> None:
+    warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be text that the terminal knows
+    _keep_freed_memory()
+    try:
+        getattr(import_module("facegp.cli.commands"), command)(config)
+    except BrokenPipeError:
+        sys.stdout = None  # whoever read it has left, as `head` does, and the results are on disk
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or 'a file'} cannot be used ({error.strerror or error}); "
+            "check the path, its permissions and the free space"
+        ) from None
+
+
+def _run_hydra(command: str, arguments: Sequence[str]) -> None:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors instead of printing them
+    original, sys.argv = sys.argv, [sys.argv[0], f"--config-name={command}", *_for_hydra(command, arguments)]
+    try:
+        hydra.main(config_path=str(CONF), version_base="1.3")(run)()
+    finally:
+        sys.argv = original
 
 
 def _for_hydra(command: str, arguments: Sequence[str]) -> list[str]:
@@ -101,13 +126,6 @@ def _for_hydra(command: str, arguments: Sequence[str]) -> list[str]:
     sweep = parsed.multirun or "hydra.mode=MULTIRUN" in arguments
     options = [argument for argument in arguments if argument not in parsed.overrides]
     return [*(as_typed(override, sweep) for override in parsed.overrides), *options]
-
-
-def _as_mistake(error: Exception, command: str) -> InputError:
-    if isinstance(error, OSError):
-        cause = f"{error.filename or 'a file'} cannot be used ({error.strerror or error})"
-        return InputError(f"{cause}; check the path, its permissions and the free space")
-    return error if isinstance(error, InputError) else explained(error, command)
 
 
 def _own_output(output: Path, command: str, job: int) -> Path:

@@ -130,7 +130,7 @@ def _compose(command: str, overrides: list[str]) -> DictConfig:
         with initialize_config_dir(str(CONF), version_base="1.3"):
             return compose(command, overrides)
     except (HydraException, OmegaConfBaseException) as error:
-        if not overrides:
+        if not overrides:  # the fault is in conf/ itself
             raise
         raise explained(error, command) from None
     finally:
