@@ -67,14 +67,15 @@ def test_rounds_of_corrections_add_up_and_come_back_exactly(tmp_path, keys):
 
 
 def test_a_frame_is_corrected_in_its_place(tmp_path, keys):
-    keys["input"] = write_clip(tmp_path / "clip.mp4", [0, 0, 20, 0])
-    before = fit(tmp_path / "out", **keys, suggest=1)
-    [face] = read_faces(file := tmp_path / "out/suggestions/1/cvat.xml")
+    keys["input"] = write_clip(tmp_path / "clip.mp4", [0, 20, 0])
+    before = fit(tmp_path / "out", **keys, suggest=2)
+    faces = read_faces(file := tmp_path / "out/suggestions/1/cvat.xml")
+    [face] = [face for face in faces if "_f1_" in face.image.name]  # the one that is unlike the others
     write_faces([nudged(face)], file, "cvat")
     rows = fit(tmp_path / "out", **keys, corrections=file.parent, update=True)
-    assert [row.status for row in rows[1:]] == ["ok", "ok", "reference", "ok"]
+    assert [row.status for row in rows[1:]] == ["ok", "reference", "ok"]
     assert [(row.frame, row.time) for row in rows] == [(row.frame, row.time) for row in before]
-    assert np.allclose(rows[3].points, nudged(face).placed_points(), rtol=0, atol=1e-9)
+    assert np.allclose(rows[2].points, nudged(face).placed_points(), rtol=0, atol=1e-9)
 
 
 def test_a_correction_with_no_face_to_learn_from_spoils_nothing(tmp_path, keys):

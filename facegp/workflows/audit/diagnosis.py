@@ -47,7 +47,9 @@ def diagnose(
         return Finding(score, part=parts[worst])
 
     strays = _strays(labels - expected, visible, expectation) or [worst]
-    order = _renumbering(labels, visible, expected)
+    doubted = {parts[point] for point in strays}
+    free = torch.tensor([whole >= SUSPECT or part in doubted for part in parts])
+    order = _renumbering(labels, visible, expected, free)
     left, whole_left = scores(order)
     # A point that has strayed onto a neighbour's place gains from renumbering too.
     one_stray = whole < SUSPECT and strays == [worst]
@@ -74,9 +76,10 @@ def _strays(departures: Tensor, visible: Tensor, expectation: Expectation) -> li
     return strays
 
 
-def _renumbering(labels: Tensor, visible: Tensor, expected: Tensor) -> Tensor:
-    """[Q], for each expected point, the label that suits it best."""
-    costs = torch.cdist(expected, labels).square() * visible + MOVE_COST**2 * (1 - torch.eye(len(labels)))
+def _renumbering(labels: Tensor, visible: Tensor, expected: Tensor, free: Tensor) -> Tensor:
+    """[Q], for each expected point, the label that suits it best. Only `free` ones [Q] change places."""
+    moving = (1 - torch.eye(len(labels))) * torch.where(free[:, None] & free, MOVE_COST**2, 1e9)
+    costs = torch.cdist(expected, labels).square() * visible + moving
     return torch.from_numpy(linear_sum_assignment(costs)[1])
 
 

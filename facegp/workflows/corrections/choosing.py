@@ -10,8 +10,9 @@ from facegp.workflows.report.shortlist import Entry
 
 CANDIDATES = 1000
 LEAST_DOUBT = 0.5  # even a confident fit teaches something
+FLAGGED = 10.0  # the further doubt about a `review` row
 TWINS = 0.03  # a person's shapes that are this near are copies of each other
-CROWDING = 0.05  # each of a person's images is worth this much of the one before, so people take turns
+CROWDING = 0.01  # each of a person's images is worth this much of the one before, so people take turns
 
 
 def choose(entries: Sequence[Entry], labels: Mapping[str, Sequence[np.ndarray]], count: int) -> list[Entry]:
@@ -21,8 +22,9 @@ def choose(entries: Sequence[Entry], labels: Mapping[str, Sequence[np.ndarray]],
     """
     fits = _candidates(entries, max(CANDIDATES, 2 * count))
     shapes = [(fit.person, fit.points) for fit in fits if fit.points is not None]
-    chart = Chart({person: labels.get(person, [points])[0] for person, points in shapes})
-    known = [(person, points) for person in chart.people for points in labels.get(person, [])]
+    labels = {person: labels.get(person, [points]) for person, points in shapes}  # a saved model has none
+    chart = Chart({person: own[0] for person, own in labels.items()})
+    known = [(person, points) for person, own in labels.items() for points in own]
     places = chart.place(shapes + known[:CANDIDATES])[0]
     covariance, noise = places.covariance(places), places.noise
 
@@ -33,7 +35,7 @@ def choose(entries: Sequence[Entry], labels: Mapping[str, Sequence[np.ndarray]],
 
     for index in range(len(fits), len(covariance)):
         observe(index)
-    worth = np.log([LEAST_DOUBT + 1 - (fit.value or 0) + (fit.status == "review") for fit in fits])
+    worth = np.log([LEAST_DOUBT + 1 - (fit.value or 0) + FLAGGED * (fit.status == "review") for fit in fits])
     chosen, departures = [], places.departures[: len(fits)]
     for _ in range(min(count, len(fits))):
         taught = ((covariance**2).sum(1) / (covariance.diagonal() + noise))[: len(fits)]

@@ -150,10 +150,10 @@ def _accept(face: Face, item: Item, frame: int) -> None:
         raise InputError(f"{face.source} hides every point on {item.image}; delete that face instead")
     if frame and not is_video(item.image):
         raise InputError(f"{face.source} labels frame {frame} of {item.image}, a still; check the file")
-    own = {"landmarks": face.landmarks, "image": Path(item.image), "person": person.name, "frame": frame}
+    placed = replace(scheme, landmarks=face.landmarks, image=Path(item.image), frame=frame, size=None)
     key = os.path.abspath(item.image), frame
     person.corrections.pop(key, None)  # the latest comes last
-    person.corrections[key] = Correction(**vars(scheme) | own | {"size": None, "source": face.source})
+    person.corrections[key] = Correction(**vars(replace(placed, person=person.name, source=face.source)))
 
 
 class _Targets:
