@@ -4,6 +4,7 @@ hydra:
   run: {dir: .}
   sweep: {dir: "multirun/${now:%Y-%m-%d_%H-%M-%S}", subdir: .}
   job: {chdir: false}
+imports: [] # modules to import first, such as one that defines a label format
 defaults:
   - _self_
   - override hydra/job_logging: none

@@ -5,8 +5,8 @@ defaults:
   - features: orientations
   - normaliser: local
   - samplers: parts
-  - data: manifest
   - _self_
+  - data: manifest
   - preset: default
 
 manifest: null # a CSV of labelled images; or choose data=imm|muct|ict with data.root=DIR

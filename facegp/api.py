@@ -15,7 +15,14 @@ from facegp.io.labels import labels_beside, read_landmarks
 from facegp.io.labels.reading import has_labels_beside
 from facegp.io.markups import load_markup
 from facegp.io.saved import load_model
-from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter, make_modeller, make_prior
+from facegp.workflows.assembly import (
+    choose_device,
+    chosen_recipe,
+    make_annotator,
+    make_fitter,
+    make_modeller,
+    make_prior,
+)
 
 
 def enrol(
@@ -38,12 +45,12 @@ def enrol(
         model = modeller(
             [Reference(image, labels, load_markup(config.markup) if config.markup else None, str(photo))]
         )
-    return Annotator(model, make_fitter(config, device), config.batch_size)
+    return make_annotator(config, model, make_fitter(config, device), device)
 
 
 def load_annotator(model: str | Path, overrides: Sequence[str] = ()) -> Annotator:
     """The annotator of a saved person's model."""
     config = configure("fit", overrides)
     device = choose_device(config.device)
-    person = load_model(Path(model).expanduser(), chosen_recipe(config)).to(device)
-    return Annotator(person, make_fitter(config, device), config.batch_size)
+    person = load_model(Path(model).expanduser(), chosen_recipe(config))
+    return make_annotator(config, person, make_fitter(config, device), device)

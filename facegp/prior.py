@@ -41,7 +41,7 @@ class ShapeStatistics:
     departures: Tensor  # [V, N, 2, P], modes of real shapes about the regressor's
     variety: Tensor  # [V, N, 2, P′], modes of real shapes about the view's mean
     unposing: Tensor  # [V, 2N], from a shape less `mean` to how much of each displacement it holds
-    seen: Tensor  # [V, N], the share of examples in which a point is visible
+    seen: Tensor  # [V, N], how far each point is in view: seldom hidden, and not turned away
     shape3d: Shape3D
     reach: Tensor  # [2, 2], the least and the most (yaw, pitch), in degrees
 

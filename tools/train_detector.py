@@ -26,10 +26,10 @@ def faces(manifest):
     """Yields (person, image, anchors, is a profile)."""
     markup = load_markup("ibug68")
     for example in from_manifest(manifest):
-        anchors = markup.anchor_points(example.landmarks.points)
+        anchors = markup.anchor_points(example.landmarks.points.float())
         yield example.person, example.image, anchors, False
         if example.image.parent.name == "neutral_front":
-            shift = torch.tensor([PROFILE_SHIFT, 0]) * markup.eye_distance(example.landmarks.points)
+            shift = torch.tensor([PROFILE_SHIFT, 0]) * (anchors[1] - anchors[0]).norm()
             for side, sign in (("left", -1), ("right", 1)):
                 for image in example.image.parents[1].glob(f"*_{side}_profile/{example.image.name[:3]}_*"):
                     yield example.person, image, anchors + sign * shift, True

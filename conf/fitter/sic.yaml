@@ -31,9 +31,9 @@ inspector:
   trust: .inf
 judge:
   _target_: facegp.fitting.judge.Judge
-  temperature: 0.2
+  temperature: 0.3
   freedom: 0.01
   least_confidence: 0.8
-  least_likeness: -0.03
+  least_likeness: 0.0
 sure_likeness: 0.15
 likely_likeness: 0.04

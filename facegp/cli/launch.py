@@ -30,6 +30,7 @@ from facegp.io.config import (
     configure,
     explained,
     groups_of,
+    import_extensions,
     literal,
 )
 
@@ -71,6 +72,7 @@ def run(config: DictConfig) -> None:
     command, is_sweep = str(context.job.config_name), context.mode == RunMode.MULTIRUN
     try:
         check_values(config, command, OmegaConf.to_container(context.overrides.task))  # type: ignore[arg-type]
+        import_extensions(config)
         if is_sweep and config.get("output"):
             config.output = literal(str(_own_output(Path(config.output), command, context.job.num)))
         _execute(command, config)
@@ -92,7 +94,7 @@ def _execute(command: str, config: DictConfig) -> None:
     warnings.formatwarning = lambda message, *_: f"facegp: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be text that the terminal knows
-    _keep_freed_memory()
+    keep_freed_memory()
     try:
         getattr(import_module("facegp.cli.commands"), command)(config)
     except BrokenPipeError:
@@ -133,7 +135,7 @@ def _own_output(output: Path, command: str, job: int) -> Path:
     return output.parent / str(job) / output.name if is_file else output / str(job)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands every large tensor back to the system, and faulting it in again is slow."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -30,7 +30,7 @@ def attach(
     say = (labels.visible * reliance[:, None])[..., None]
     say = say / say.sum(0).clamp_min(1e-9)
     if labels_markup == markup:
-        weights = torch.eye(markup.size).to(shapes)
+        weights = torch.eye(markup.size, dtype=shapes.dtype, device=shapes.device)
     else:
         noise, pairs = torch.full_like(neutral[:, 0], NOISE), zip(shapes, labels.points, strict=True)
         carried = torch.stack([p + interpolation(shape, p, noise) @ (neutral - shape) for shape, p in pairs])

@@ -76,8 +76,8 @@ def fault(labels: Landmarks, markup: Markup | None, face: Sighting, size: tuple[
 def _mistakes(points: Tensor, unit: Tensor, size: tuple[int, int]) -> dict[str, Tensor]:
     """For each common mistake, the ways [n, Q, 2] to undo it on points [Q, 2]."""
     (height, width), (x, y) = size, points.unbind(-1)
-    scales = torch.logspace(-4, 4, 801, 2).to(points)[:, None, None]
-    steps = torch.linspace(-0.8, 0.8, 33).to(points) * unit
+    scales = torch.logspace(-4, 4, 801, 2, dtype=points.dtype, device=points.device)[:, None, None]
+    steps = torch.linspace(-0.8, 0.8, 33, dtype=points.dtype, device=points.device) * unit
     single = {
         "x and y seem to be swapped; give x first": (y, x),
         "y seems to run upward; measure it down from the top": (x, height - 1 - y),

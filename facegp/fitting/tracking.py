@@ -28,9 +28,7 @@ def track(
     count, device = len(frames), frames.device
     index = torch.arange(count, device=device)
     starts = accumulate(lengths, initial=0)
-    key = torch.cat([start + _keys(n) for start, n in zip(starts, lengths or [count], strict=False)]).to(
-        device
-    )
+    key = torch.cat([start + _keys(index[:n]) for start, n in zip(starts, lengths or [count], strict=False)])
     result = Annotations.empty(count, model)
     for distance in range(REACH + 1):
         due = index[(index - key).abs() == distance]
@@ -46,9 +44,9 @@ def track(
     return result
 
 
-def _keys(count: int) -> Tensor:
-    """[count], for each frame of a clip, the searched frame that it is followed from."""
-    return (torch.arange(count) // STRETCH * STRETCH + REACH).clamp_max(count - 1)
+def _keys(frames: Tensor) -> Tensor:
+    """For a clip's frame numbers [T], the searched frame that each is followed from."""
+    return (frames // STRETCH * STRETCH + REACH).clamp_max(len(frames) - 1)
 
 
 def find_cuts(frames: Tensor, before: Tensor | None = None) -> Tensor:

@@ -70,5 +70,5 @@ def _resampled(images: Tensor, to_image: Similarity, size: tuple[int, int]) -> T
 
 def enlargement(factor: float, like: Tensor) -> Similarity:
     """The map from the pixels of an image reduced by `factor` to those of the original."""
-    gain, shift = torch.tensor([[factor, 0], [(factor - 1) / 2] * 2]).to(like)
+    gain, shift = like.new_tensor([[factor, 0], [(factor - 1) / 2] * 2])
     return Similarity(gain, shift)

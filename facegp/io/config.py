@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ PATH_KEYS = frozenset(
     {"reference", "landmarks", "input", "manifest", "output", "prior", "model", "markup", "images"}
     | {"data.root", "corrections", "predicted", "truth"}
 )
-LIST_KEYS = ("export", "columns", "modeller.expressions")  # one name stands for a list of it
+LIST_KEYS = ("export", "columns", "imports", "modeller.expressions")  # one name stands for a list of it
 # A value must be of its default's kind. These say what a default cannot.
 LEAST_COUNTS = dict.fromkeys(("workers", "batch_size", "devices", "nodes", "clusters", "most_photos"), 1)
 LEAST_COUNTS |= dict.fromkeys(("suggest", "seed", "shape_modes", "appearance_modes"), 0)
@@ -37,7 +38,16 @@ def configure(command: str, overrides: Sequence[str] = ()) -> DictConfig:
     """A command's configuration with `key=value` overrides. It works inside another Hydra application too."""
     config = _compose(command, [as_typed(override) for override in overrides])
     check_values(config, command, overrides)
+    import_extensions(config)
     return config
+
+
+def import_extensions(config: DictConfig) -> None:
+    for name in config.get("imports") or ():
+        try:
+            import_module(name)
+        except ImportError as error:
+            raise InputError(f"imports names {name}, which fails ({error}); put it on PYTHONPATH") from None
 
 
 def as_typed(override: str, sweep: bool = False) -> str:

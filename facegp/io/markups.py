@@ -22,4 +22,5 @@ def load_markup(name: str | Path) -> Markup:
     try:
         return Markup(**yaml.safe_load(path.read_text("utf-8-sig")))
     except (yaml.YAMLError, TypeError, AttributeError, UnicodeError) as error:
-        raise InputError(f"{path} is not a markup ({error}); follow {FOLDER / 'ibug68.yaml'}") from None
+        cause = " ".join(str(error).split())[:150]
+        raise InputError(f"{path} is not a markup ({cause}); follow {FOLDER / 'ibug68.yaml'}") from None

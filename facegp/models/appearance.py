@@ -37,10 +37,11 @@ class Subspace:
 
     def whitened(self) -> Tensor:
         """Jets Q [K, M, 3, D] whose values make I − QᵀQ the precision, times the noise (Woodbury)."""
-        values = self.modes[:, :, 0].double()
+        modes = self.modes if self.modes.is_mps else self.modes.double()  # a pooled model's noise is tiny
+        values = modes[:, :, 0]
         inner = values @ values.mT + torch.diag_embed(self.noise[:, None].expand(values.shape[:2]))
         factor = torch.linalg.cholesky_ex(inner).L
-        solved = torch.linalg.solve_triangular(factor, self.modes.flatten(2).double(), upper=False)
+        solved = torch.linalg.solve_triangular(factor, modes.flatten(2), upper=False)
         return solved.to(self.modes).view_as(self.modes)
 
 

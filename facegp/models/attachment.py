@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from facegp.geometry.depth import generic_depth
 from facegp.geometry.markup import Markup
 
 # A Matérn kernel of (variance, lengthscale) pairs, in face-frame units: a point mostly follows its part.
 KERNEL = ((1.0, 0.12), (0.6, 0.55))
-NOISE = 0.05
+NOISE = 0.1
 OUTLINE_NOISE = 5.0  # for inner points: the outline slides along the silhouette, and they must not follow
 OUTLINE_REACH = 0.12  # how near the outline a point must be to slide with it
+REMOTE = (0.1, 0.22)  # distances from the nearest landmark between which an average head's depth takes over
+OUTLINE_SAY = 0.2  # in reading the camera
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,23 @@ def surface_weights(controls: Tensor, queries: Tensor, markup: Markup) -> Tensor
     outline = torch.zeros_like(controls[:, 0])
     outline[markup.outline] = 1
     inner, sliding = (interpolation(controls, queries, NOISE + n * outline) for n in (OUTLINE_NOISE, 0))
-    return inner.lerp(sliding, _near_outline(queries, controls, markup)[:, None])
+    weights = inner.lerp(sliding, _near_outline(queries, controls, markup)[:, None])
+    return weights + _parallax(weights, controls, queries, markup)
+
+
+def _parallax(weights: Tensor, controls: Tensor, queries: Tensor, markup: Markup) -> Tensor:
+    """Further weights [Q, N] for points far from every landmark, such as ears and the hairline.
+
+    They lie deeper than interpolation puts them. How depth moves a point is read off the landmarks, as a
+    column of the affine camera that best shows them.
+    """
+    own, wanted = generic_depth(torch.cat([controls, queries]), markup).tensor_split([len(controls)])
+    head = torch.cat([controls, own[:, None], torch.ones_like(own[:, None])], 1)
+    say = torch.ones_like(own)
+    say[markup.outline] = OUTLINE_SAY
+    reading = torch.linalg.solve(head.T * say @ head, head.T * say)[2]
+    remote = (torch.cdist(queries, controls).amin(1) - REMOTE[0]) / (REMOTE[1] - REMOTE[0])
+    return (remote.clamp(0, 1) * (wanted - weights @ own))[:, None] * reading
 
 
 def interpolation(controls: Tensor, queries: Tensor, noise: Tensor) -> Tensor:

@@ -36,7 +36,10 @@ class Calibration:
 def _logistic_regression(evidence: Tensor, right: Tensor) -> Tensor:
     deviation, mean = torch.std_mean(evidence, 0)
     inputs = pad((evidence - mean) / deviation.clamp_min(1e-6), (0, 1), value=1).double()
-    weights, ridge = inputs.new_zeros(inputs.shape[1]), RIDGE * torch.eye(inputs.shape[1]).to(inputs)
+    weights, ridge = (
+        inputs.new_zeros(inputs.shape[1]),
+        RIDGE * torch.eye(inputs.shape[1], dtype=inputs.dtype, device=inputs.device),
+    )
     for _ in range(25):  # Newton's method
         chance = (inputs @ weights).sigmoid()
         hessian = inputs.T * (chance * (1 - chance)) @ inputs + ridge
@@ -51,7 +54,7 @@ def _error_regression(surprise: Tensor, errors: Tensor) -> Tensor:
     """Slopes by least squares on the logarithms; then each point's level so that its mean error is right."""
     predictors, logs = _predictors(surprise), (errors + 0.005).log()
     centred, targets = (predictors - predictors.mean(0)).flatten(0, 1), (logs - logs.nanmean(0)).flatten()
-    gram = centred.T @ centred + torch.eye(2).to(centred)
+    gram = centred.T @ centred + torch.eye(2, dtype=centred.dtype, device=centred.device)
     slopes = torch.linalg.solve(gram, centred.T @ targets.nan_to_num())
     levels = (errors / (predictors @ slopes).exp()).nanmean(0).log()
     return torch.cat([torch.where(levels.isfinite(), levels, levels.nanmean()), slopes])

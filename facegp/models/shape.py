@@ -38,7 +38,7 @@ class ShapeModel:
     def _reading(self) -> Tensor:
         """[V, 2N, P], from a departure to its most probable weights."""
         modes = self.modes.flatten(1, 2)
-        ridge = OFF_MODEL**2 * torch.eye(modes.shape[-1]).to(modes)
+        ridge = OFF_MODEL**2 * torch.eye(modes.shape[-1], dtype=modes.dtype, device=modes.device)
         return torch.linalg.solve_ex(modes.mT @ modes + ridge, modes.mT).result.mT
 
 

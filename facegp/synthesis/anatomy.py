@@ -46,8 +46,10 @@ class Face:
     @cached_property
     def index(self) -> dict[str, Tensor]:
         """`regions` as tensors, which index much faster than lists."""
-        joined = torch.tensor([i for region in self.regions.values() for i in region])
-        pieces = joined.to(self.points.device).split([len(region) for region in self.regions.values()])
+        joined = torch.tensor(
+            [i for region in self.regions.values() for i in region], device=self.points.device
+        )
+        pieces = joined.split([len(region) for region in self.regions.values()])
         return dict(zip(self.regions, pieces, strict=True))
 
     def __getitem__(self, region: str) -> Tensor:

@@ -1,12 +1,14 @@
 """From a configuration to the pipeline's parts."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import torch
 from omegaconf import DictConfig, OmegaConf
 
+from facegp.annotator import Annotator
 from facegp.enrolment.modeller import Modeller
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
@@ -14,6 +16,7 @@ from facegp.io.config import path_of
 from facegp.io.expressions import load_expression, load_textures
 from facegp.io.recipes import DESCRIPTOR_PARTS, build, build_descriptor
 from facegp.io.saved import load_prior
+from facegp.models.person import PersonModel
 from facegp.prior import Prior
 from facegp.synthesis.poses import PoseRegression
 
@@ -23,9 +26,22 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        return torch.empty(0, device=name).device
+        probe = torch.ones(1, device=name)
+        probe.item()
+        return probe.device
     except (RuntimeError, AssertionError, NotImplementedError, ImportError):
         raise InputError(f"device={name} is not available here; use auto or cpu") from None
+
+
+def precise(device: torch.device) -> torch.device:
+    """Where priors and models are made. That takes double precision, which Apple's GPUs lack."""
+    return torch.device("cpu") if device.type == "mps" else device
+
+
+def make_annotator(config: DictConfig, model: PersonModel, fitter: Fitter, device: torch.device) -> Annotator:
+    if model.anchors.device.type != device.type:
+        model = deepcopy(model).to(device)  # a copy, since it shares modules with its prior
+    return Annotator(model, fitter, config.batch_size)
 
 
 def chosen_recipe(config: DictConfig) -> dict[str, Any]:
@@ -41,7 +57,7 @@ def make_fitter(config: DictConfig, device: torch.device) -> Fitter:
 def make_prior(config: DictConfig, device: torch.device) -> Prior:
     """The configured prior, with its regressors fitted again if the configuration names others."""
     chosen = chosen_recipe(config)
-    prior = load_prior(path_of(config.prior), chosen).to(device)
+    prior = load_prior(path_of(config.prior), chosen).to(precise(device))
     regressor, frame = (
         chosen.get("regressor", prior.recipe["regressor"]),
         config.frame or prior.regression.frame,

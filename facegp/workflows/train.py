@@ -21,7 +21,7 @@ from facegp.io.saved import check_replaceable, save_file
 from facegp.prior import Prior
 from facegp.training.collection import collect
 from facegp.training.prior import PriorTraining, Recipe
-from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter, make_modeller
+from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter, make_modeller, precise
 
 
 def train(config: DictConfig) -> dict[str, float]:
@@ -56,7 +56,7 @@ def learn_prior(
     """A prior and its metrics, by the `train` configuration. Without a logger it runs silently."""
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
     seed_everything(config.seed, verbose=False)
-    device, description = choose_device(config.device), chosen_recipe(config)
+    device, description = precise(choose_device(config.device)), chosen_recipe(config)
     recipe = Recipe(
         regressor=build(description["regressor"] | {"_partial_": True}),
         frame=config.frame,

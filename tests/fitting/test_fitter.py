@@ -7,8 +7,10 @@ from torch.testing import assert_close
 
 from facegp.annotator import Annotator
 from facegp.contracts import LocatorContract
+from facegp.enrolment.references import Reference
 from facegp.errors import InputError
 from facegp.fitting.locator import PyramidLocator
+from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.pyramid import Pyramid
 from facegp.io.config import configure
 from facegp.io.saved import load_detector
@@ -145,3 +147,15 @@ def test_a_gpu_agrees_with_the_cpu(annotator):
     images = [shot(0, yaw).image for yaw in (-20, 0, 20)]
     found = Annotator(model, make_fitter(config, device)).annotate(images).points.cpu()
     assert_close(found, annotator.annotate(images).points, atol=0.05, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:the prior was trained")
+@pytest.mark.parametrize("choice", [["preset=default"], ["fitter=ic2d3d"], ["samplers=holistic"]], ids=str)
+def test_every_constant_follows_the_inputs_device(choice):
+    """With another default device, a tensor that is made without naming one spoils the result."""
+    config, frames = configure("fit", choice), torch.stack([shot(0, yaw).image for yaw in (0, 2, 4)])
+    modeller, fitter = make_modeller(config, make_prior(config, CPU)), make_fitter(config, CPU)
+    references = [Reference(s.image, Landmarks.from_points(s.points[10:])) for s in (shot(), shot(0, 10))]
+    with torch.device("meta"):
+        found = Annotator(modeller(references), fitter).track(frames)
+    assert (found.points[2] - shot(0, 4).points[10:]).norm(dim=-1).mean() < 2

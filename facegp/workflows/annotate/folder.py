@@ -31,7 +31,7 @@ OUTPUTS = (
 # These choose the inputs, the machinery, or what is written at the end. No result depends on them.
 INCIDENTAL = {
     *("reference", "landmarks", "model", "input", "manifest", "corrections", "output", "prior", "update"),
-    *("device", "workers", "batch_size", "devices", "nodes"),
+    *("device", "workers", "batch_size", "devices", "nodes", "imports"),
     *("export", "export_review", "overlays", "clip_tables", "save_models"),
     *("report", "suggest", "suggest_format"),
 }

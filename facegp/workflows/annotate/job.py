@@ -20,7 +20,14 @@ from facegp.workflows.annotate.outputs import Results, write_outputs
 from facegp.workflows.annotate.people import label_the_unlabelled, read_reference
 from facegp.workflows.annotate.plan import Person, Plan, make_plan, seal
 from facegp.workflows.annotate.work import CPU_TASK, GPU_TASK, Crew, Task, deal, unfinished
-from facegp.workflows.assembly import choose_device, chosen_recipe, make_fitter, make_modeller, make_prior
+from facegp.workflows.assembly import (
+    choose_device,
+    chosen_recipe,
+    make_annotator,
+    make_fitter,
+    make_modeller,
+    make_prior,
+)
 
 if TYPE_CHECKING:
     from facegp.workflows.annotate.distributed import Team
@@ -93,10 +100,10 @@ class Job:
 
     def annotator(self, person: Person) -> Annotator:
         if person.model is not None:
-            model = load_model(person.model, chosen_recipe(self.config)).to(self.device)
+            model = load_model(person.model, chosen_recipe(self.config))
         else:
             model = self.modeller([read_reference(face, self.markup) for face in person.references])
-        return Annotator(model, self.fitter, self.config.batch_size)
+        return make_annotator(self.config, model, self.fitter, self.device)
 
     def work(self, tasks: list[Task], rank: int = 0) -> None:
         crew = Crew(self.annotator, self.extras, self.device, self.config.workers, self.config.devices)
