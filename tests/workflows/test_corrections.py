@@ -19,7 +19,7 @@ from tests.workflows.test_exports import fit, write_clip
 
 @pytest.fixture
 def keys(tmp_path):
-    for name, yaw in (("a/1.png", 20), ("b/1.png", -20)):
+    for name, yaw in (("a/1.png", 20), ("b/1.png", 10)):
         write_shot(shot(yaw=yaw), tmp_path / "in" / name, labelled=False)
     return {"reference": write_shot(shot(), tmp_path / "me.png"), "input": tmp_path / "in"}
 
