@@ -95,9 +95,8 @@ def main():
     bins, curve = torch.bucketize(confidence, EDGES, right=True) - 1, []
     for index in bins.unique().tolist():
         curve.append((float(confidence[bins == index].mean()), float(right[bins == index].mean())))
-        print(
-            f"{EDGES[index]:.2f}-{EDGES[index + 1]:.2f}  {(bins == index).sum():6}   {curve[-1][0]:.3f}  {curve[-1][1]:.3f}"
-        )
+        span, count = f"{EDGES[index]:.2f}-{EDGES[index + 1]:.2f}", (bins == index).sum()
+        print(f"{span}  {count:6}   {curve[-1][0]:.3f}  {curve[-1][1]:.3f}")
     if arguments.plot:
         from matplotlib.figure import Figure
 

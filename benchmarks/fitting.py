@@ -143,10 +143,10 @@ def main():
     for name, result in (("menpofit", time_menpofit(every)), ("facegp", time_facegp(every))):
         shapes = torch.as_tensor(result["shapes"]).view(*truth.shape[:2], STARTS, -1, 2)
         errors = 100 * (shapes - truth).norm(dim=-1)[..., MARKUP.inner].mean(-1) / MARKUP.eye_distance(truth)
-        rates[name] = errors.numel() / result["seconds"]
+        rates[name], capped = errors.numel() / result["seconds"], errors.nan_to_num(10).clamp_max(10)
         print(
             f"{name:9}{rates[name]:7.1f} fits/s, {result['pixels']} pixels; "
-            f"error: median {errors.median():.2f}, mean {errors.nan_to_num(10).clamp_max(10).mean():.2f} (capped at 10)"
+            f"error: median {errors.median():.2f}, mean {capped.mean():.2f} (capped at 10)"
         )
     print(f"ratio {rates['facegp'] / rates['menpofit']:.1f}")
 

@@ -17,7 +17,8 @@ def fit(config: DictConfig) -> None:
 
     if statuses := annotate(config):
         print(", ".join(f"{statuses[status]} {status}" for status in STATUSES))
-        print(f"wrote {config.output}/landmarks.csv")
+        wanted = {"landmarks.csv": True, "report.html": config.report, "suggestions": config.suggest}
+        print("wrote " + ", ".join(f"{config.output}/{name}" for name in wanted if wanted[name]))
 
 
 def train(config: DictConfig) -> None:

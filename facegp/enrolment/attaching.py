@@ -8,7 +8,7 @@ from facegp.geometry.markup import Markup
 from facegp.models.attachment import NOISE, Attachment, interpolation, surface_weights
 from facegp.synthesis.faps import displacements, supports_expressions
 
-HABIT = 0.5  # the share of such a departure that recurs; the rest is noise
+HABIT = 0.4  # the share of such a departure that recurs; the rest is noise
 
 
 def attach(
@@ -50,7 +50,7 @@ def labelling_habits(attachment: Attachment, shapes: Tensor, labels: Landmarks, 
 def _parted(
     neutral: Tensor, queries: Tensor, markups: tuple[Markup, Markup | None], parting: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Both sets of points with the lips apart, so that an upper lip never takes a lower one for a neighbour."""
+    """Both sets of points with the lips apart, so that neither lip takes the other for a neighbour."""
     markup, labels_markup = markups
     if not supports_expressions(markup):
         return neutral, queries

@@ -19,7 +19,7 @@ from facegp.synthesis.textures import Textures
 # corrected from the second: small differences are the person's own. Root-mean-square face-frame units.
 UNPOSING = (0.02, 0.04)
 HALF_AS_GOOD = 0.055  # labels this far from frontal say half as much about other poses
-NEARNESS = 0.05  # a reference this much further from a view than another has about a third of its say
+NEARNESS = 0.1  # a reference this much further from a view than another has about a third of its say
 
 
 @dataclass(frozen=True)

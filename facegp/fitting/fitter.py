@@ -17,7 +17,7 @@ from facegp.models.chip import Chips
 from facegp.models.person import PersonModel
 from facegp.tensors import Movable
 
-FAINT_ODDS, HOPELESS = 2.0, 0.1  # the detector's log-odds, and a fit's confidence
+FAINT_ODDS, UNCONVINCING = 2.0, 0.5  # the detector's log-odds, and a fit's confidence
 RETRIED = 0.95  # the confidence below which a fit is searched again
 MOST_FACES = 64  # fitted at once on a CPU, which bounds the memory that a crowd takes
 
@@ -112,7 +112,7 @@ class Fitter(Movable):
             found = self._searched(model, pyramid, some)
             own = some.image == torch.arange(len(best), device=some.image.device)[:, None]
             if model.calibration is not None and not given:
-                own = own & ((some.odds > FAINT_ODDS) | (found.confidence > HOPELESS))
+                own = own & ((some.odds > FAINT_ODDS) | (found.confidence > UNCONVINCING))
             merit, winner = _merit(found).where(own, -torch.inf).max(1)
             beaten = (merit > _merit(best)).nonzero()[:, 0]
             best = best.put(beaten, found[winner[beaten]])

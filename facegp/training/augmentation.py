@@ -75,7 +75,7 @@ def disguise(images: Tensor, places: Tensor) -> Tensor:
 
 
 def ruin(images: Tensor, places: Tensor) -> Tensor:
-    """Cover and blur faces [B, 1, h, w] by up to as much as makes a fit fail. `places` is as for `disguise`."""
+    """Cover and blur faces [B, 1, h, w] up to where a fit fails. `places` is as for `disguise`."""
     count, size = len(images), images.shape[2:]
     for _ in range(3):
         cover = ellipses(places, uniform(-0.7, 0.7, count, 2), uniform(0.1, 0.7, count, 2))

@@ -32,7 +32,7 @@ class Trials(Batch):
 
 
 def try_person(photos: Photos, collection: Collection, modeller: Modeller, fitter: Fitter) -> Trials:
-    """Each photo but the reference four times: as it is, and thrice spoilt, a few of them from a wrong start."""
+    """Fit each photo but the reference as it is and thrice spoilt, a few times from a wrong start."""
     markup, device = collection.markup, photos.row.device
     points = chip.grid_to_pixels(photos.points)(photos.points)
     first = int(collection.is_reference.to(device)[photos.row].nonzero()[0])

@@ -147,7 +147,8 @@ def test_the_automatic_reference_is_frontal_with_its_eyes_open(modeller):
     images = [
         shot(0, 22).image,
         expressive("closed_eyes").image,
-        shot().image, shot(0, 0, -15).image,
+        shot().image,
+        shot(0, 0, -15).image,
     ]
     index, points = choose_reference(images, modeller.prior, modeller.labeller, "ann")
     assert index == 2

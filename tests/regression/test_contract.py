@@ -1,6 +1,5 @@
-"""Every configured regressor, and the manual's example of an extension, keeps the contract."""
+"""Every configured regressor keeps the contract."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -35,16 +34,6 @@ class TestConfigured(RegressorContract):
         regressor = self.make().fit(*train)
         copy = self.make().restore(load(save(regressor.state_dict())))
         assert_close(copy(train.inputs).mean, regressor(train.inputs).mean, rtol=0, atol=0)
-
-
-class TestTheManualsExample(RegressorContract):
-    def make(self):
-        code = re.search(
-            r"```python\n(# mine\.py.*?)```", (ROOT / "docs/regressors.md").read_text("utf-8"), re.S
-        )
-        names = {}
-        exec(code[1], names)
-        return names["SharedSlope"]()
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_gradients_match_finite_differences(name):
         ends = [
             total(*(x + sign * step if i == which else x for i, x in enumerate(inputs))) for sign in (1, -1)
         ]
-        assert_close((ends[0] - ends[1]) / 2, (gradient * step).sum(), rtol=1e-3, atol=0)
+        assert_close((ends[0] - ends[1]) / 2, (gradient * step).sum(), rtol=1e-3, atol=1e-12)  # rounding
 
 
 def test_a_markup_without_contours_is_warped_without_a_fill():

@@ -11,9 +11,9 @@ from facegp.geometry.landmarks import Landmarks
 from facegp.io.config import configure
 from facegp.io.datasets import Example, from_manifest
 from facegp.io.expressions import load_expression
+from facegp.regression.displacement import DisplacementGP
 from facegp.synthesis.faps import displacements
 from facegp.synthesis.poses import PoseRegression, aligned
-from facegp.regression.displacement import DisplacementGP
 from facegp.training.collection import collect
 from facegp.workflows.assembly import make_modeller
 from facegp.workflows.train import learn_prior

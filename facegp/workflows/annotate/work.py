@@ -127,7 +127,7 @@ class Crew:
         """Whole batches in parallel use the cores better than each small operator in parallel does."""
         cores, before = _cores(self.neighbours), torch.get_num_threads()
         threads = self.workers or min(cores, MOST_THREADS if self.device.type == "cpu" else 2 * MOST_THREADS)
-        each = max(1, cores // threads)
+        each = max(1, min(cores // threads, before))
         torch.set_num_threads(each)
         pool = ThreadPoolExecutor(threads, initializer=self._start_thread, initargs=(each,))
         try:
