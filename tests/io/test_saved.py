@@ -1,6 +1,8 @@
 """Priors and people's models on disk."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,9 +10,12 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from safetensors.torch import save_file as save_tensors
 
+from facegp.enrolment.references import Reference
 from facegp.errors import InputError
+from facegp.geometry.landmarks import Landmarks
 from facegp.io.recipes import untrusted
 from facegp.io.saved import BUNDLED_PRIOR, load_model, load_prior, save_file
+from tests.people import shot
 
 
 def header_of(path):
@@ -79,3 +84,14 @@ def test_nesting_imported_names_and_interpolations_are_no_way_round(recipe):
 def test_a_recipe_that_cannot_be_built_blames_the_file(tmp_path):
     with pytest.raises(InputError, match=r"altered\.safetensors cannot be rebuilt"):
         load_prior(altered(tmp_path, features={"_target_": "facegp.models.descriptor.Descriptor"}))
+
+
+def test_the_tensors_names_are_still_those_of_format_1(prior, modeller, tmp_path):
+    """If this fails, files that users have saved no longer open: raise `VERSION` and write a migration."""
+    model = modeller([Reference(shot().image, Landmarks.from_points(shot().points[9:]))])
+    names = set()
+    for kind, content in (("prior", prior), ("model", model)):
+        save_file(content, tmp_path / kind)
+        with safe_open(tmp_path / kind, "pt") as file:
+            names |= {f"{kind} " + re.sub(r"\.\d+", ".#", name) for name in file.keys()}  # noqa: SIM118
+    assert names == set(Path(__file__).with_name("format1.txt").read_text().splitlines())
