@@ -76,7 +76,9 @@ def test_a_run_is_scored_without_its_references(tmp_path, labelled_manifest, exa
 def test_a_sweep_makes_one_table_with_paired_intervals(tmp_path, labelled_manifest, examples):
     for job, percent in enumerate((2, 3)):
         folder = write_run(tmp_path / "sweep" / str(job), examples, percent)
-        (folder / "config.yaml").write_text(f"output: {folder}\nsmooth: true\nfitter: {{steps: {percent}}}")
+        (folder / "config.yaml").write_text(
+            f"output: {job}\nfitter: {{steps: {percent}, shifts: [{job}, 0]}}"
+        )
     rows = score(tmp_path / "out", predicted=tmp_path / "sweep", truth=labelled_manifest)
     assert [row["run"] for row in rows] == ["0 fitter.steps=2", "1 fitter.steps=3"]
     assert [float(rows[1][f"nme_change{end}"]) for end in ("_low", "_high")] == pytest.approx(

@@ -18,7 +18,6 @@ from facegp.workflows.annotate.folder import TABLE
 from facegp.workflows.convert import _read_folder
 
 HEAD = 2**16  # characters that a manifest is recognised by
-LONGEST_SETTING = 40  # characters, in the name of a run
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,15 @@ def find_runs(typed: str) -> dict[str, Path]:
 
 
 def _named_by_settings(jobs: list[Path]) -> dict[str, Path]:
-    """Each job's name is its folder's, with the first settings in which the jobs differ."""
+    """Each job's name is its folder's, with the settings that tell it from the others, the shortest first."""
     settings = [_flattened(_read_settings(job / "config.yaml")) for job in jobs]
-    keys = dict.fromkeys(key for each in settings for key in each if key != "output")
-    swept = [key for key in keys if len({each.get(key) for each in settings}) > 1][:3]
-    return {
-        " ".join([job.name, *(f"{key}={own[key]}" for key in swept if key in own)]): job
-        for job, own in zip(jobs, settings, strict=True)
-    }
+    keys = {key for each in settings for key in each} - {"output"}
+    kinds = [""] * len(jobs)
+    for key in sorted(keys, key=lambda key: (len(key) + max(len(s.get(key, "")) for s in settings), key)):
+        shown = [f" {key}={each[key]}" if key in each else "" for each in settings]
+        finer = [kind + setting for kind, setting in zip(kinds, shown, strict=True)]
+        kinds = finer if len(set(finer)) > len(set(kinds)) else kinds
+    return {job.name + kind: job for job, kind in zip(jobs, kinds, strict=True)}
 
 
 def _read_settings(path: Path) -> Any:
@@ -78,7 +78,7 @@ def _read_settings(path: Path) -> Any:
 
 def _flattened(value: Any, key: str = "") -> dict[str, str]:
     if not isinstance(value, dict):
-        return {key.lstrip("."): str(value)[-LONGEST_SETTING:]}
+        return {key.lstrip("."): str(value)}
     return {k: v for name, member in value.items() for k, v in _flattened(member, f"{key}.{name}").items()}
 
 
