@@ -7,7 +7,7 @@ from torch import Tensor
 
 from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
-from facegp.geometry.markup import Markup
+from facegp.geometry.markup import CORNERS, Markup
 
 ANCHORS_AGREE = 0.19  # mean distance from the detector's
 ON_CONTOURS = 0.045  # median distance from the contours, for labels of the usual kind
@@ -30,10 +30,7 @@ class Sighting:
         """For labels [..., Q]: below 1 where they surely belong to this face."""
         unit = face_frame(self.anchors).scale
         if markup is not None:
-            # Markups disagree on where the nose is, so it has no say.
-            apart = (markup.anchor_points(labels.with_nan()) - self.anchors)[..., [0, 1, 3, 4], :].norm(
-                dim=-1
-            )
+            apart = (markup.anchor_points(labels.with_nan()) - self.anchors)[..., CORNERS, :].norm(dim=-1)
             if apart.isfinite().any():
                 return apart.nanmean(-1) / unit / ANCHORS_AGREE
         points = labels.points[..., labels.visible.reshape(-1, labels.size)[0], :]

@@ -11,7 +11,7 @@ from facegp.fitting.judge import Judge
 from facegp.fitting.locator import Faces, Inspector, Locator, Proposals, anchors_in_boxes
 from facegp.fitting.search import Search
 from facegp.fitting.solver import Fits, Term
-from facegp.geometry.pyramid import Pyramid
+from facegp.geometry.pyramid import Pyramid, inside
 from facegp.geometry.similarity import Similarity
 from facegp.models.chip import Chips
 from facegp.models.person import PersonModel
@@ -85,7 +85,10 @@ class Fitter(Movable):
             starts = search.from_anchors(model, to_grid(anchors))
         else:
             starts = search.from_shapes(model, to_grid(shapes))
-        return maps, search(model, maps, starts, list(self.terms.values())), chips.to_image
+        # Beyond the image a chip only repeats its border. All starts skip the same parts, to compare fairly.
+        expected = starts.frame[:, 0].then(chips.to_image)(model.shape.means[starts.view[:, 0]])
+        fits = search(model, maps, starts, list(self.terms.values()), inside(expected, pyramid.size))
+        return maps, fits, chips.to_image
 
     def followed(self, model: PersonModel, pyramid: Pyramid, shapes: Tensor) -> Annotations:
         """The person in each image, from where their landmarks [B, N, 2] were a moment away."""

@@ -10,12 +10,15 @@ from facegp.fitting.evidence import Evidence
 from facegp.fitting.locator import Faces
 from facegp.fitting.solver import Fits
 from facegp.geometry.frame import face_frame
+from facegp.geometry.markup import CORNERS
+from facegp.geometry.pyramid import inside
 from facegp.geometry.similarity import Similarity
 from facegp.models.descriptor import read
 from facegp.models.person import PersonModel
 
 COVERED = 1.5  # the surprise above which a point counts as not visible
-DISAGREEMENT = 0.09  # with the detector, in face-frame units, at which an uncalibrated fit is as likely wrong
+MOST_OUTSIDE = 0.12  # the share of a good fit's landmarks that may lie beyond the image
+DISAGREEMENT = 0.115  # with the detector, in face-frame units, at which an uncalibrated fit is a toss-up
 DETAIL_WEIGHT = 0.08  # of each feature around a user's point; they are far from independent
 
 
@@ -50,7 +53,7 @@ class Judge:
         causes = {
             Verdict.UNLIKE: (evidence.likeness < self.least_likeness) & bool(model.typical),
             Verdict.DOUBTFUL: ~(confidence >= self.least_confidence),
-            Verdict.OUTSIDE: ~_inside(shape[:, model.markup.inner], size).float().mean(1).ge(0.85),
+            Verdict.OUTSIDE: (~inside(shape, size)).float().mean(1) > MOST_OUTSIDE,
             Verdict.TURNED: ((turn < model.reach[0]) | (turn > model.reach[1])).any(1)
             | (faces.profile > faces.odds),
         }
@@ -64,7 +67,7 @@ class Judge:
         depth, uncertainty, hidden = values if model.attachment is None else model.attachment.spread(values)
         if model.attachment is not None:
             points = points.where(model.attachment.placed[:, None], torch.nan)
-        visible = (hidden < 0.5) & _inside(points, size)
+        visible = (hidden < 0.5) & inside(points, size)
         return Annotations(
             points,
             verdict,
@@ -116,10 +119,5 @@ def _confidence(
             evidence.surprise
         )
     # With no learnt appearance, the only independent witness is the detector.
-    apart = (anchors - faces.anchors).norm(dim=-1).mean(1) / face_frame(faces.anchors).scale
+    apart = (anchors - faces.anchors).norm(dim=-1)[:, CORNERS].mean(1) / face_frame(faces.anchors).scale
     return is_face * ((DISAGREEMENT - apart) / 0.015).sigmoid(), torch.full_like(evidence.surprise, torch.nan)
-
-
-def _inside(points: Tensor, size: tuple[int, int]) -> Tensor:
-    x, y = (points + 0.5).unbind(-1)
-    return (x >= 0) & (y >= 0) & (x <= size[1]) & (y <= size[0])

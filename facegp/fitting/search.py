@@ -36,11 +36,18 @@ class Search:
         """Starts at shapes [F, N, 2] on the grid, in the views that explain them best."""
         return self._starts(*model.shape.project(shapes))
 
-    def __call__(self, model: PersonModel, maps: list[Tensor], fits: Fits, terms: Sequence[Term]) -> Fits:
+    def __call__(
+        self,
+        model: PersonModel,
+        maps: list[Tensor],
+        fits: Fits,
+        terms: Sequence[Term],
+        in_view: Tensor | None = None,
+    ) -> Fits:
         """The members that are left after the finest level, cheapest first."""
         for level, (features, steps, keep) in enumerate(zip(maps, self.steps, self.keep, strict=True)):
             if steps:
-                fits = descend(model, level, features, fits, terms, steps).best(keep)
+                fits = descend(model, level, features, fits, terms, steps, in_view).best(keep)
         return fits
 
     def _starts(self, frames: Similarity, weights: Tensor, costs: Tensor) -> Fits:

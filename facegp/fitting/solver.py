@@ -37,6 +37,7 @@ class Iterate:
     fits: Fits
     shapes: Tensor  # [F, S, N, 2], in the face frame
     basis: Tensor  # [F, S, N, 2, 4 + P], their derivatives
+    in_view: Tensor | None = None  # [F, N], false for landmarks beyond the edge of the image
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,17 @@ class Term(Protocol):
 
 
 def descend(
-    model: PersonModel, level: int, maps: Tensor, fits: Fits, terms: Sequence[Term], steps: int
+    model: PersonModel,
+    level: int,
+    maps: Tensor,
+    fits: Fits,
+    terms: Sequence[Term],
+    steps: int,
+    in_view: Tensor | None = None,
 ) -> Fits:
     """Minimise the sum of the terms on one level's feature maps [F, C, s, s]."""
     for _ in range(steps):
-        iterate = Iterate(model, level, maps, fits, *model.shape(fits.view, fits.weights))
+        iterate = Iterate(model, level, maps, fits, *model.shape(fits.view, fits.weights), in_view)
         first, *others = (term(iterate) for term in terms)
         fits = _step(fits, sum(others, first))
     return fits

@@ -35,6 +35,8 @@ class Texture:
         # Both losses are 0 at a misfit of 1, so a region that a view hides costs what it usually would.
         loss, slope = (2 * ((1 + misfit) / 2).log(), 2 / (1 + misfit)) if self.robust else (misfit - 1, 1)
         trust = self.weight * descent.trust.index_select(1, view)
+        if iterate.in_view is not None and len(trust) == model.markup.size:
+            trust = (trust.unflatten(1, fits.view.shape) * iterate.in_view.T[..., None]).flatten(1)
         pull = (trust * slope / descent.noise).T[..., None]
         motions = sampler.motions(iterate.shapes.flatten(0, 1), iterate.basis.flatten(0, 1), model.mean_basis)
         curved = _mixed(hessian.transpose(0, 1) * (pull[..., None] / self.boldness), motions)

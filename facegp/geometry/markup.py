@@ -9,6 +9,7 @@ from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
 
 ANCHORS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+CORNERS = [0, 1, 3, 4]  # the anchors that markups agree on; each puts the nose somewhere else
 RIMS = (
     ("left_upper_lid", "left_lower_lid"),
     ("right_upper_lid", "right_lower_lid"),

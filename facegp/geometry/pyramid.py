@@ -72,3 +72,9 @@ def enlargement(factor: float, like: Tensor) -> Similarity:
     """The map from the pixels of an image reduced by `factor` to those of the original."""
     gain, shift = like.new_tensor([[factor, 0], [(factor - 1) / 2] * 2])
     return Similarity(gain, shift)
+
+
+def inside(points: Tensor, size: tuple[int, int]) -> Tensor:
+    """Whether points [..., 2] lie in an image of this (height, width): [...]."""
+    x, y = (points + 0.5).unbind(-1)
+    return (x >= 0) & (y >= 0) & (x <= size[1]) & (y <= size[0])

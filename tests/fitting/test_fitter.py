@@ -159,3 +159,11 @@ def test_every_constant_follows_the_inputs_device(choice):
     with torch.device("meta"):
         found = Annotator(modeller(references), fitter).track(frames)
     assert (found.points[2] - shot(0, 4).points[10:]).norm(dim=-1).mean() < 2
+
+
+def test_what_lies_beyond_the_image_has_no_say(annotator):
+    target = shot(0, -20)
+    left = int(target.points[:, 0].min()) + 6
+    found = annotator.annotate([target.image[..., left:]])
+    assert error(found.points[0] + torch.tensor([left, 0]), target.points) < 2.5
+    assert found.visible[0].tolist() == (found.points[0, :, 0] >= -0.5).tolist() != [True] * 68
