@@ -22,7 +22,7 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 
 PATH_KEYS = frozenset(
     {"reference", "landmarks", "input", "manifest", "output", "prior", "model", "markup", "images"}
-    | {"data.root", "corrections", "predicted", "truth"}
+    | {"data.root", "corrections", "predicted", "truth", "references", "other.path"}
 )
 LIST_KEYS = ("export", "columns", "imports", "modeller.expressions")  # one name stands for a list of it
 # A value must be of its default's kind. These say what a default cannot.

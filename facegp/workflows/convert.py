@@ -40,7 +40,7 @@ def convert(
         raise InputError(f"{images} is not a folder; give the one that holds the images")
     reader = find_format(input_format) if input_format else None
     if input.is_dir():
-        faces = _read_folder(input, reader, images)
+        faces = read_folder(input, reader, images)
     else:
         faces = parse(LabelFile(input, images=images), reader or detect_format(input))
     first = next(faces, None)
@@ -61,7 +61,7 @@ def _format_of(output: Path) -> str:
     return fitting[0]
 
 
-def _read_folder(folder: Path, reader: Format | None, images: Path | None) -> Iterator[Face]:
+def read_folder(folder: Path, reader: Format | None, images: Path | None) -> Iterator[Face]:
     names = sorted(walk(str(folder)), key=natural_order)
     if reader is None:
         found = {format.name for name in names if (format := recognised_format(Path(name)))}

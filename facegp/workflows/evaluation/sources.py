@@ -15,7 +15,7 @@ from facegp.io.manifest import read_manifest
 from facegp.io.tables import find_header, open_text
 from facegp.io.targets import natural_order
 from facegp.workflows.annotate.folder import TABLE
-from facegp.workflows.convert import _read_folder
+from facegp.workflows.convert import read_folder
 
 HEAD = 2**16  # characters that a manifest is recognised by
 
@@ -32,7 +32,7 @@ def read_source(path: Path, doubtful: bool = True) -> Source:
     if (path / TABLE).is_file():
         path = path / TABLE
     if path.is_dir():
-        faces = list(_read_folder(path, None, None))
+        faces = list(read_folder(path, None, None))
     elif _is_manifest(path):
         return _read_manifest(path)
     elif recognised_format(path) is FORMATS["csv"]:
