@@ -11,7 +11,7 @@ class YuNet:
         self.detect = FaceDetector()
 
     def sweeps(self, size):
-        return 1
+        return [0]  # one sweep, for faces of every size
 
     def __call__(self, pyramid, images, sweep):
         grey = pyramid.octave(0, images).detach()

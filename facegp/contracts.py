@@ -101,7 +101,9 @@ class LocatorContract(ABC):
 
     def test_searches_only_the_images_that_it_is_asked_to(self) -> None:
         locator, pyramid = self.make(), Pyramid(_portrait()[1].expand(3, -1, -1, -1))
-        sweeps = [locator(pyramid, torch.tensor([2]), sweep) for sweep in range(locator.sweeps(pyramid.size))]
+        sweeps = [
+            locator(pyramid, torch.tensor([2]), sweep) for sweep in range(len(locator.sweeps(pyramid.size)))
+        ]
         assert set(torch.cat([proposals.image for proposals in sweeps]).tolist()) == {2}
 
 

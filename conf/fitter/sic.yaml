@@ -28,12 +28,11 @@ locator: ${locator}
 inspector:
   _target_: facegp.fitting.locator.Inspector
   detector: {_target_: facegp.io.saved.load_detector}
-  trust: .inf
+  trust: 4.0
 judge:
   _target_: facegp.fitting.judge.Judge
   temperature: 0.3
   freedom: 0.01
   least_confidence: 0.8
   least_likeness: 0.0
-sure_likeness: 0.15
-likely_likeness: 0.04
+sure_likeness: 0.14

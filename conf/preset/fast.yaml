@@ -4,7 +4,7 @@ fitter:
   search: {views: 2, steps: [1, 1, 1], keep: [1, 1, 1]}
   follow: {views: 1, steps: [0, 1, 1]}
   inspector: {trust: 2.0}
-  sure_likeness: 0.08
+  sure_likeness: 0.04
   judge: {freedom: 0}
 modeller:
   expressions: [open_mouth, smile]

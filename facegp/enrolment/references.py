@@ -99,7 +99,7 @@ def completed(labels: Landmarks, guide: Tensor) -> Tensor:
 def sightings(pyramid: Pyramid, prior: Prior, labeller: Fitter) -> Iterator[Sighting]:
     """The faces in one image, the largest first."""
     image, known = torch.zeros(1, dtype=torch.long, device=prior.shapes.mean.device), None
-    for sweep in range(labeller.locator.sweeps(pyramid.size)):
+    for sweep in range(len(labeller.locator.sweeps(pyramid.size))):
         if len((proposals := labeller.locator(pyramid, image, sweep)).image):
             faces = labeller.inspector.confirmed(pyramid, proposals, known)
             known = faces if known is None else Faces.cat([known, faces])

@@ -31,9 +31,8 @@ class Fitter(Movable):
     locator: Locator
     inspector: Inspector
     judge: Judge
-    # A good fit ends the search at once above the first likeness, and after one more sweep above the second.
+    # A good fit with this likeness rules out smaller faces. With half of it, those under half its size.
     sure_likeness: float
-    likely_likeness: float
 
     def annotate(self, model: PersonModel, pyramid: Pyramid, boxes: Tensor | None = None) -> Annotations:
         """The person in each grey image. `boxes` [B, 4] skip the locator, except where they are NaN."""
@@ -45,22 +44,18 @@ class Fitter(Movable):
             wanted = wanted[~boxed]
 
         known: Faces | None = None
-        for sweep in range(self.locator.sweeps(pyramid.size)):
+        for sweep, smallest in enumerate(self.locator.sweeps(pyramid.size)):
             if not len(wanted):
                 break
-            likely = self.settles(model, best)
             if len((proposals := self.locator(pyramid, wanted, sweep)).image):
                 faces = self.inspector.confirmed(pyramid, proposals, known)
                 known = faces if known is None else Faces.cat([known, faces])
                 best = self._improved(best, model, pyramid, faces)
-            wanted = wanted[
-                ~(self.settles(model, best) & (likely | (best.likeness > self.sure_likeness)))[wanted]
-            ]
+            settled = (best.verdict == Verdict.OK) & (
+                best.likeness * best.unit > self.sure_likeness * smallest
+            )
+            wanted = wanted[~settled[wanted]]
         return best
-
-    def settles(self, model: PersonModel, found: Annotations) -> Tensor:
-        """[B], whether each fit is good, and likely to be of the person."""
-        return (found.verdict == Verdict.OK) & (found.likeness > self.likely_likeness) & bool(model.typical)
 
     def fit(
         self, model: PersonModel, pyramid: Pyramid, faces: Faces, search: Search, shapes: Tensor | None = None

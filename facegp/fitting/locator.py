@@ -30,8 +30,8 @@ class Faces(Proposals):
 
 
 class Locator(Protocol):
-    def sweeps(self, size: tuple[int, int]) -> int:
-        """How many sweeps an image of this (height, width) can take. The search ends when it has its face."""
+    def sweeps(self, size: tuple[int, int]) -> list[float]:
+        """For an image of this (height, width), the least eye distance in pixels that each sweep finds."""
 
     def __call__(self, pyramid: Pyramid, images: Tensor, sweep: int) -> Proposals:
         """What one sweep finds in the grey images numbered `images` [B], likeliest first."""
@@ -51,8 +51,8 @@ class PyramidLocator:
     threshold: float = -2.5  # log-odds; low, because the inspector has the last word
     most: int = 24  # proposals for each image and octave
 
-    def sweeps(self, size: tuple[int, int]) -> int:
-        return len(self._octaves(size))
+    def sweeps(self, size: tuple[int, int]) -> list[float]:
+        return [UNITS[0] * 2 ** min(octaves) for octaves in self._octaves(size)]
 
     def __call__(self, pyramid: Pyramid, images: Tensor, sweep: int) -> Proposals:
         octaves = self._octaves(pyramid.size)[sweep]

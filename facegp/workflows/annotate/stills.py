@@ -8,6 +8,7 @@ from torch import Tensor
 
 from facegp.annotator import BATCH_PIXELS, Annotator
 from facegp.errors import InputError
+from facegp.fitting.annotations import Verdict
 from facegp.io.images import read_reduced
 from facegp.io.journal import Piece
 from facegp.models import chip
@@ -31,7 +32,7 @@ def fit_stills(
         factors = torch.tensor(reductions)
         boxes = (torch.tensor([item.box or NO_BOX for item in read]) + 0.5) / factors[:, None] - 0.5
         found = annotator.annotate(images, boxes).to("cpu")
-        sure = (found.unit >= LEAST_UNIT) & annotator.fitter.settles(annotator.model, found)
+        sure = (found.unit >= LEAST_UNIT) & (found.verdict == Verdict.OK) & bool(annotator.model.typical)
         records = to_records(found.enlarged(factors), extras)
         for index, (item, final) in enumerate(zip(read, (sure | (factors == 1)).tolist(), strict=True)):
             if final or not reduced:
