@@ -38,7 +38,7 @@ from facegp.models.samplers import Holistic
 from facegp.training.collection import collect
 from facegp.training.shapes import view_means
 
-MODES, STEPS, STARTS = 3, (10, 10), 12  # of shape and of appearance; at each scale; for each photo
+MODES, STEPS, STARTS = 3, (10, 10), 25  # of shape and of appearance; at each scale; for each photo
 SLIP = 0.03  # the deviation of a start's shift, in eye distances, and of its scale and roll
 MARKUP = load_markup("imm58")
 TO_PIXELS = chip.grid_to_pixels(torch.ones(0))

@@ -28,11 +28,11 @@ locator: ${locator}
 inspector:
   _target_: facegp.fitting.locator.Inspector
   detector: {_target_: facegp.io.saved.load_detector}
-  trust: 4.0
+  trust: .inf
 judge:
   _target_: facegp.fitting.judge.Judge
   temperature: 0.3
   freedom: 0.01
   least_confidence: 0.8
   least_likeness: 0.0
-sure_likeness: 0.14
+sure_likeness: 0.12

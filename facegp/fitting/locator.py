@@ -15,6 +15,7 @@ from facegp.models.detector import STRIDE, UNITS, Cells, Detector
 from facegp.tensors import Batch, map_tensors
 
 INSPECTED_SIDE, INSPECTED_UNIT = 49, 17.0
+UPRIGHT = 0.12  # radians
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Inspector:
 
     detector: Detector
     threshold: float = -1.0  # log-odds
-    trust: float = torch.inf  # the log-odds above which a locator's own `Faces` need no second look
+    trust: float = torch.inf  # the log-odds above which a locator's own upright `Faces` need no second look
 
     def __call__(self, pyramid: Pyramid, proposals: Proposals) -> Faces:
         anchors = proposals.anchors
@@ -107,7 +108,7 @@ class Inspector:
         """The proposals that are faces or profiles, each once, and none that is `known` already."""
         if not isinstance(proposals, Faces):
             faces = self(pyramid, proposals)
-        elif len(unsure := (proposals.odds <= self.trust).nonzero()[:, 0]):
+        elif len(unsure := (~self._trusted(proposals)).nonzero()[:, 0]):
             faces = proposals.put(unsure, self(pyramid, proposals[unsure]))
         else:
             faces = proposals
@@ -117,6 +118,10 @@ class Inspector:
         everything = faces if known is None else Faces.cat([known, faces])
         repeated = _same_face(everything, 0.6).tril(-1).any(1)
         return faces[~repeated[len(repeated) - len(faces.image) :]]
+
+    def _trusted(self, faces: Faces) -> Tensor:
+        """[F]. The anchors of a rolled face are much better on an upright crop."""
+        return (faces.odds > self.trust) & (face_frame(faces.anchors).angle.abs() < UPRIGHT)
 
 
 def _same_face(faces: Proposals, within: float) -> Tensor:
