@@ -6,13 +6,9 @@ from pathlib import Path
 import torch
 
 from facegp.annotator import Annotator
-from facegp.enrolment.automatic import choose_reference
 from facegp.enrolment.references import Reference
-from facegp.geometry.landmarks import Landmarks
-from facegp.io.config import configure
+from facegp.io.config import configure, path_of
 from facegp.io.images import read_grey
-from facegp.io.labels import labels_beside, read_landmarks
-from facegp.io.labels.reading import has_labels_beside
 from facegp.io.markups import load_markup
 from facegp.io.saved import load_model
 from facegp.workflows.assembly import (
@@ -23,6 +19,7 @@ from facegp.workflows.assembly import (
     make_modeller,
     make_prior,
 )
+from facegp.workflows.labelling import labelled_face
 
 
 def enrol(
@@ -36,12 +33,7 @@ def enrol(
     device, image = choose_device(config.device), read_grey(photo)
     modeller = make_modeller(config, make_prior(config, device))
     with torch.no_grad():
-        if landmarks or has_labels_beside(photo):
-            labels = read_landmarks(Path(landmarks or labels_beside(photo)).expanduser(), photo).landmarks
-        else:
-            labels = Landmarks.from_points(
-                choose_reference([image], modeller.prior, modeller.labeller, str(photo))[1]
-            )
+        labels = labelled_face(photo, path_of(landmarks), modeller).landmarks
         model = modeller(
             [Reference(image, labels, load_markup(config.markup) if config.markup else None, str(photo))]
         )

@@ -5,10 +5,11 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, grid_sample
+from torch.nn.functional import grid_sample
 
 from facegp.geometry.similarity import Similarity
 from facegp.models import chip
+from facegp.models.features import halved, halving_kernel
 from facegp.models.samplers import Sampler
 
 CPU_GROUP = 8  # chips at a time, so that their full-size features stay in the cache
@@ -28,9 +29,8 @@ class Descriptor(nn.Module):
         super().__init__()
         self.features, self.normaliser, self.samplers = features, normaliser, list(samplers)
         self.levels = nn.ModuleList(samplers)
-        taps = torch.tensor([1.0, 3, 3, 1]) / 8
         stencil = torch.tensor([[0, 0], [0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
-        self.register_buffer("smoothing", taps[:, None] * taps, persistent=False)
+        self.register_buffer("smoothing", halving_kernel(), persistent=False)
         self.register_buffer("stencil", stencil, persistent=False)
 
     def over(self, shape: Tensor) -> Self:
@@ -53,9 +53,8 @@ class Descriptor(nn.Module):
         return maps[::-1]
 
     def _halved(self, features: Tensor, sampler: Sampler) -> Tensor:
-        channels = features.shape[1]
         while features.shape[-1] > chip.SIDE >> sampler.octave:
-            features = conv2d(features, self.smoothing.expand(channels, 1, 4, 4), None, 2, 1, 1, channels)
+            features = halved(features, self.smoothing)
         return features
 
     def jets(self, level: int, maps: Tensor, shapes: Tensor, frame: Similarity) -> Tensor:

@@ -47,3 +47,15 @@ class Standardise(nn.Module):
         face = images[..., margin:-margin, margin:-margin]
         variance, mean = torch.var_mean(face, (1, 2, 3), keepdim=True)
         return (images - mean) * (variance + 1e-5).rsqrt()
+
+
+def halving_kernel() -> Tensor:
+    """[4, 4], binomial."""
+    taps = torch.tensor([1.0, 3, 3, 1]) / 8
+    return taps[:, None] * taps
+
+
+def halved(features: Tensor, kernel: Tensor) -> Tensor:
+    """Features [B, C, H, W] at half the resolution, each channel blurred by a `halving_kernel`."""
+    channels = features.shape[1]
+    return conv2d(features, kernel.expand(channels, 1, 4, 4), None, 2, 1, 1, channels)

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, conv2d
+from torch.nn.functional import avg_pool2d
 
-from facegp.models.features import Orientations
+from facegp.models.features import Orientations, halved, halving_kernel
 
 NOISE_FLOOR = 0.008  # the contrast below which there is nothing to describe
 
@@ -20,8 +20,7 @@ class FeatureNetwork(nn.Module):
     def __init__(self, count: int = 8, width: int = 24) -> None:
         super().__init__()
         self.orientations = Orientations(count)
-        taps = torch.tensor([1.0, 3, 3, 1]) / 8
-        self.register_buffer("smoothing", (taps[:, None] * taps).repeat(count, 1, 1, 1), persistent=False)
+        self.register_buffer("smoothing", halving_kernel(), persistent=False)
         last = nn.ConvTranspose2d(width, count, 4, stride=2, padding=1, bias=False)
         nn.init.zeros_(last.weight)
         self.correction = nn.Sequential(
@@ -33,7 +32,7 @@ class FeatureNetwork(nn.Module):
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        fixed = conv2d(self.orientations(images), self.smoothing, None, 2, 1, 1, len(self.smoothing))
+        fixed = halved(self.orientations(images), self.smoothing)
         contrast = (avg_pool2d(fixed.square().sum(1, keepdim=True), 5, 1, 2) + NOISE_FLOOR**2).sqrt()
         roots = (avg_pool2d(images, 2) + 0.01).sqrt()
         brightness = (roots - avg_pool2d(roots, 9, 1, 4, count_include_pad=False)) / 4

@@ -12,7 +12,7 @@ from torch import Tensor
 from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.similarity import Similarity
 from facegp.io.atomic import replacing
-from facegp.io.config import configure
+from facegp.io.config import configure, literal
 from facegp.io.expressions import load_expression
 from facegp.io.images import read_image, write_image
 from facegp.io.labels import read_landmarks, read_rows
@@ -65,7 +65,7 @@ def demo(config: DictConfig) -> tuple[Counter[str], float]:
         if not (output / name).exists():
             shutil.copyfile(DATA / name, output / name)
 
-    fit.input, fit.output = (str(output / name).replace("${", r"\${") for name in ("targets", RESULTS))
+    fit.input, fit.output = (literal(str(output / name)) for name in ("targets", RESULTS))
     statuses = annotate(fit)
 
     rows = {Path(row.image).stem: row for row in read_rows(output / RESULTS / TABLE)}

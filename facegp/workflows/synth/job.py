@@ -10,25 +10,22 @@ import torch
 from omegaconf import DictConfig, OmegaConf
 from torch import Tensor
 
-from facegp.enrolment.automatic import choose_reference
-from facegp.enrolment.modeller import Modeller
 from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
 from facegp.io.config import path_of
 from facegp.io.expressions import load_expression
-from facegp.io.images import read_grey, read_image, write_image
+from facegp.io.images import read_image, write_image
 from facegp.io.labels import (
     Face,
     find_written_format,
-    labels_beside,
-    read_landmarks,
     write_faces,
     written_formats,
 )
-from facegp.io.labels.reading import detect_format, has_labels_beside
+from facegp.io.labels.reading import detect_format
 from facegp.io.markups import load_markup
 from facegp.workflows.assembly import choose_device, make_modeller, make_prior
 from facegp.workflows.drawing import COLOURS, contact_sheet, resized, with_caption, with_points
+from facegp.workflows.labelling import labelled_face
 from facegp.workflows.synth.sitter import Pose, Sitter, as_bytes
 
 SHEET, VIEWS = "sheet.jpg", "views"
@@ -51,7 +48,7 @@ def synthesise(config: DictConfig) -> int:
     modeller = make_modeller(config, make_prior(config, choose_device(config.device)))
 
     with torch.no_grad():
-        face = _labels(photo, path_of(config.landmarks), modeller)
+        face = labelled_face(photo, path_of(config.landmarks), modeller)
         format = find_written_format(config.format or _own_format(face)).name
         sitter = Sitter.of(read_image(photo), face.landmarks, markup, str(photo), modeller, config.size)
         poses = _poses(settings["poses"], sitter)
@@ -75,13 +72,6 @@ def synthesise(config: DictConfig) -> int:
         output / SHEET, contact_sheet(tiles, len(poses) if 1 < len(poses) <= 8 else min(len(tiles), 7))
     )
     return len(views)
-
-
-def _labels(photo: Path, labels: Path | None, modeller: Modeller) -> Face:
-    if labels or has_labels_beside(photo):
-        return read_landmarks(labels or labels_beside(photo), photo)
-    points = choose_reference([read_grey(photo)], modeller.prior, modeller.labeller, str(photo))[1]
-    return Face(Landmarks.from_points(points.to("cpu", torch.float64)), photo)
 
 
 def _own_format(face: Face) -> str:
