@@ -35,7 +35,7 @@ suggest_format: cvat # or imglab
 smooth: true # remove jitter from video
 
 update: false # refit changed people and new targets in an existing output
-workers: null # threads that decode and fit; by default one for each core, up to eight
+workers: null # that decode and fit at once; by default one for each core, up to 16
 batch_size: null # images; by default it follows the device and its free memory
 devices: 1 # processes on each node, each with its own GPU if there are any
 nodes: 1

@@ -95,7 +95,7 @@ class LocatorContract(ABC):
     def test_leads_the_fitter_to_the_face_and_to_nothing_in_a_blank_image(self) -> None:
         annotator, photo = _portrait()
         images = torch.stack([torch.full_like(photo, 128), photo])
-        found = replace(annotator.fitter, locator=self.make()).annotate(annotator.model, Pyramid(images))
+        found = replace(annotator, fitter=replace(annotator.fitter, locator=self.make())).annotate(images)
         assert found.status == ["no_face", "ok"]
         assert (found.points[1] - annotator.annotate([photo]).points[0]).norm(dim=-1).mean() < 1.5
 

@@ -9,17 +9,22 @@ from torch import Tensor, nn
 
 
 def map_tensors(function: Callable[..., Any], first: Any, *others: Any) -> Any:
-    """Apply `function` to the matching tensors or modules of nested dataclasses, lists and dicts."""
+    """Apply `function` to the matching tensors or modules of nested dataclasses, sequences and dicts."""
     if isinstance(first, Tensor | nn.Module):
         return function(first, *others)
-    if isinstance(first, list):
-        return [map_tensors(function, *members) for members in zip(first, *others, strict=True)]
+    if isinstance(first, list | tuple):
+        return type(first)(map_tensors(function, *members) for members in zip(first, *others, strict=True))
     if isinstance(first, dict) and not others:
         return {key: map_tensors(function, member) for key, member in first.items()}
     if is_dataclass(first) and not isinstance(first, type):
         parts = {f.name: [getattr(whole, f.name) for whole in (first, *others)] for f in fields(first)}
         return replace(first, **{name: map_tensors(function, *part) for name, part in parts.items()})
     return first
+
+
+def joined(tensors: Sequence[Tensor]) -> Tensor:
+    """`torch.cat`, which would copy a single tensor too."""
+    return tensors[0] if len(tensors) == 1 else torch.cat(list(tensors))
 
 
 class Movable:
@@ -41,7 +46,7 @@ class Batch(Movable):
 
     @classmethod
     def cat(cls, members: Sequence[Self]) -> Self:
-        return map_tensors(lambda *tensors: torch.cat(tensors), *members)
+        return map_tensors(lambda *tensors: joined(tensors), *members)
 
     def put(self, index: Tensor, other: Self) -> Self:
         """A copy in which `other` takes the places `index` [n]."""

@@ -10,7 +10,18 @@ from facegp.io.recipes import build
 
 PACKAGE = Path(__file__).parents[1] / "facegp"
 LAYERS = [
-    *("errors", "tensors", "geometry", "regression", "synthesis", "models", "fitting", "prior", "enrolment"),
+    *(
+        "errors",
+        "tensors",
+        "batching",
+        "geometry",
+        "regression",
+        "synthesis",
+        "models",
+        "fitting",
+        "prior",
+        "enrolment",
+    ),
     *("annotator", "io", "training", "workflows", "api", "contracts", "cli", "__main__"),
 ]
 FILES_AND_FRAMEWORKS = {

@@ -24,6 +24,11 @@ follow:
   views: 2
   steps: [0, 1, 2]
   keep: [2, 2, 2]
+flow: # null fits every frame of a video
+  _target_: facegp.fitting.flow.Flow
+  tolerance: 0.1
+  freedom: 0.007
+  reach: 0.02
 locator: ${locator}
 inspector:
   _target_: facegp.fitting.locator.Inspector

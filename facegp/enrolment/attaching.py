@@ -25,8 +25,6 @@ def attach(
     `parting` [68] opens the mouth.
     """
     markup, labels_markup = markups
-    if labels_markup is not None:
-        labels = _mirrored_in(labels, shapes, markup, labels_markup)
     say = (labels.visible * reliance[:, None])[..., None]
     say = say / say.sum(0).clamp_min(1e-9)
     if labels_markup == markup:
@@ -76,10 +74,10 @@ def _lips_by_name(
     return moves
 
 
-def _mirrored_in(labels: Landmarks, shapes: Tensor, markup: Markup, labels_markup: Markup) -> Landmarks:
-    """Labels in which a point that every reference hides is placed opposite its partner."""
+def mirrored_in(labels: Landmarks, shapes: Tensor, markup: Markup, labels_markup: Markup | None) -> Landmarks:
+    """Labels [R, Q] in which a point that every reference hides is placed opposite its partner."""
     missing = ~labels.visible.any(0)
-    if not missing.any():
+    if labels_markup is None or not missing.any():
         return labels
     noise, opposite = torch.full_like(shapes[0, :, 0], NOISE), labels[:, labels_markup.mirror_order]
     weights = [interpolation(s, points, noise) for s, points in zip(shapes, opposite.points, strict=True)]

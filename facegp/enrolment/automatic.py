@@ -1,15 +1,17 @@
 """Choosing and labelling a reference when the user has no labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
 
+from facegp.batching import in_batches
 from facegp.errors import InputError
-from facegp.fitting.annotations import Verdict
+from facegp.fitting.annotations import Annotations, Verdict
 from facegp.fitting.fitter import Fitter
+from facegp.geometry.album import BATCH, BATCH_PIXELS, Album
 from facegp.geometry.markup import RIMS, Markup
-from facegp.geometry.pyramid import Pyramid
+from facegp.models.cohort import Cohort
 from facegp.prior import Prior
 from facegp.synthesis.poses import aligned
 
@@ -24,8 +26,7 @@ def choose_reference(
     if not prior.looks:
         raise InputError(f"{name} has no labels, and this prior has seen no images; label a frontal photo")
     best, least = None, torch.inf
-    for index, image in enumerate(images):
-        found = labeller.annotate(prior.typical, Pyramid(image[None].to(prior.shapes.mean.device)))[0]
+    for index, found in enumerate(_fitted(images, prior, labeller)):
         turn = found.angles[:2].norm()
         if found.verdict > Verdict.DOUBTFUL or found.confidence < LEAST_CONFIDENCE or turn > FURTHEST_TURN:
             continue
@@ -42,6 +43,13 @@ def choose_reference(
             f"{name} shows no clear frontal face to label; give a frontal photo, with its labels"
         )
     return best
+
+
+def _fitted(images: Iterable[Tensor], prior: Prior, labeller: Fitter) -> Iterator[Annotations]:
+    for some in in_batches(images, Tensor.numel, BATCH_PIXELS, BATCH):
+        album = Album.of(some, lambda batch: batch.to(prior.shapes.mean.device))
+        found = labeller.annotate(Cohort.of([prior.typical] * len(some)), album)
+        yield from (found[index] for index in range(len(some)))
 
 
 def _gaps(shape: Tensor, markup: Markup) -> Tensor:

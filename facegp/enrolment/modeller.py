@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor
 
-from facegp.enrolment.attaching import attach, labelling_habits
-from facegp.enrolment.references import Portrait, Reference, portray, refitted
-from facegp.enrolment.views import Views, expression_moves, nearness, neutralise, synthesise
-from facegp.errors import InputError
+from facegp.batching import for_each
+from facegp.enrolment.attaching import labelling_habits
+from facegp.enrolment.references import Portrait, Reference, portray, refitted, usable
+from facegp.enrolment.sitting import Sitting
+from facegp.enrolment.views import Views, expression_moves, nearness, synthesise
+from facegp.errors import InputError, attempt, insist, where_sound
 from facegp.fitting.fitter import Fitter
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.principal import principal_modes
-from facegp.geometry.similarity import Similarity
 from facegp.models.appearance import Appearance, Subspace
+from facegp.models.attachment import Attachment
 from facegp.models.nrsfm import reconstruct
 from facegp.models.person import PersonModel
 from facegp.models.shape import ShapeModel
 from facegp.models.shape3d import Shape3D
 from facegp.prior import Looks, Prior
-from facegp.synthesis.poses import aligned, alignment
+from facegp.synthesis.poses import aligned
 from facegp.synthesis.textures import Textures
 from facegp.tensors import Movable
 
@@ -40,45 +44,54 @@ class Modeller(Movable):
     other: Prior | None = None  # the prior with another descriptor, which `labeller` cannot use
 
     def __call__(self, references: Sequence[Reference]) -> PersonModel:
-        portraits = self._portraits(references)
-        if (
-            len(portraits) > 1
-            and self.other is None
-            and self.prior.looks
-            and not all(p.direct for p in portraits)
-        ):
-            # Labels are attached to the landmarks as this person's model finds them, not as anyone's does.
-            best = int(neutralise(self._in_face_frame(portraits)[1], self.prior)[1].argmax())
-            first = replace(self, pooled=None, own_3d=False)._model(portraits[best : best + 1])
-            portraits = [
-                p if i == best else refitted(p, first, self.labeller) for i, p in enumerate(portraits)
-            ]
-        return self._model(portraits)
+        return insist(self.many([references])[0])
 
-    def _in_face_frame(self, portraits: list[Portrait]) -> tuple[Similarity, Tensor]:
-        """The maps [R] from the portraits' grids to the face frame, and their shapes [R, N, 2] there."""
-        on_grids = Landmarks.from_points(torch.stack([portrait.shape for portrait in portraits]))
-        frames = alignment(on_grids, self.prior.shapes.mean, self.prior.markup)
-        return frames, frames(on_grids.points)
+    def many(self, people: Sequence[Sequence[Reference]]) -> list[PersonModel | InputError]:
+        """Each person's model, or why their references give none. Together they take about half as long."""
+        portraits = iter(portray([each for own in people for each in own], self.prior, self.labeller))
+        outcomes = [attempt(self._usable, own, list(islice(portraits, len(own)))) for own in people]
+        return where_sound(self._models, outcomes)
 
-    def _model(self, portraits: list[Portrait]) -> PersonModel:
-        prior, (frames, shapes) = self.other or self.prior, self._in_face_frame(portraits)
-        neutrals, reliance = neutralise(shapes, prior)
-        neutral = (neutrals * (reliance / reliance.sum())[:, None, None]).sum(0)
-        means, variances = (values[0] for values in prior.regression(neutral[None], prior.markup))
-        moves = expression_moves(neutral, prior.markup, self.expressions)
-        shape3d = self._shape3d(prior, neutral, means, moves)
-        shares, attachment, habits, refined = nearness(shapes, means), None, None, None
-        if not all(portrait.direct for portrait in portraits):
-            labels = Landmarks.stack([portrait.labels for portrait in portraits])
-            labels, markups = (
-                replace(labels, points=frames(labels.points)),
-                (prior.markup, portraits[0].markup),
-            )
-            attachment = attach(shapes, labels, reliance, neutral, markups, self.parting)
-            habits = labelling_habits(attachment, shapes, labels, shares)
+    def _usable(
+        self, references: Sequence[Reference], outcomes: list[Portrait | InputError]
+    ) -> list[Portrait]:
+        portraits = usable(references, outcomes)
+        if len(portraits) == 1 or self.other or not self.prior.looks or all(p.direct for p in portraits):
+            return portraits
+        # Labels are attached to the landmarks as this person's model finds them, not as anyone's does.
+        best = int(Sitting.of(portraits, self.prior).reliance.argmax())
+        [first] = replace(self, pooled=None, own_3d=False)._models([portraits[best : best + 1]])
+        return [p if i == best else refitted(p, first, self.labeller) for i, p in enumerate(portraits)]
+
+    def _models(self, people: list[list[Portrait]]) -> list[PersonModel]:
+        """Whatever needs only shapes is worked out for everyone at once."""
+        if not people:
+            return []
+        prior = self.other or self.prior
+        sittings = [Sitting.of(portraits, prior) for portraits in people]
+        neutrals = [sitting.neutral for sitting in sittings]
+        means, variances = prior.regression(torch.stack(neutrals), prior.markup)
+        moves = for_each(lambda neutral: expression_moves(neutral, prior.markup, self.expressions), neutrals)
+        attachments = for_each(lambda sitting: sitting.attachment(prior.markup, self.parting), sittings)
+        return list(map(partial(self._model, prior), people, sittings, means, variances, moves, attachments))
+
+    def _model(
+        self,
+        prior: Prior,
+        portraits: list[Portrait],
+        sitting: Sitting,
+        means: Tensor,
+        variances: Tensor,
+        moves: Tensor,
+        attachment: Attachment | None,
+    ) -> PersonModel:
+        """From the regressed views [V, N, 2] with their variances, and the expressions' moves [E, N, 3]."""
+        shape3d = self._shape3d(prior, sitting.neutral, means, moves)
+        shares, habits, refined = nearness(sitting.shapes, means), None, None
+        if attachment is not None:
+            habits = labelling_habits(attachment, sitting.shapes, sitting.labels, shares)
             # Points that are the prior's own landmarks have been fitted by their appearance already.
-            refined = attachment(means) + habits if markups[0] != markups[1] else None
+            refined = attachment(means) + habits if sitting.markup != prior.markup else None
         views = synthesise(prior, portraits, shares, means, moves[..., :2], self.textures, refined)
 
         if self.pooled is None:
@@ -101,25 +114,6 @@ class Modeller(Movable):
             detail=self._detail(views),
             framing=min(portrait.framing for portrait in portraits),
         )
-
-    def _portraits(self, references: Sequence[Reference]) -> list[Portrait]:
-        if not references:
-            raise InputError("a person's model needs at least one labelled reference")
-        first = references[0]
-        for other in references:
-            if other.landmarks.size != first.landmarks.size:
-                raise InputError(
-                    f"{first.name} has {first.landmarks.size} points and {other.name} has "
-                    f"{other.landmarks.size}; label one person's references in one markup"
-                )
-        portraits = []
-        for reference in sorted(references, key=lambda reference: not reference.required):
-            try:
-                portraits.append(portray(reference, self.prior, self.labeller))
-            except InputError:
-                if reference.required or not portraits:
-                    raise
-        return portraits
 
     def _shape3d(self, prior: Prior, neutral: Tensor, means: Tensor, moves: Tensor) -> Shape3D:
         if self.own_3d:

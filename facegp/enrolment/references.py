@@ -1,21 +1,25 @@
 """Reading a reference: its face, the prior's landmarks on it, and the user's labels beside them."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from facegp.enrolment.checks import Sighting, fault
-from facegp.errors import InputError
+from facegp.enrolment.sighting import Sought, labelled_faces
+from facegp.errors import InputError, attempt, insist, where_sound
 from facegp.fitting.fitter import Fitter
-from facegp.fitting.locator import Faces, Proposals
+from facegp.fitting.locator import Proposals
+from facegp.geometry.album import Album
 from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
 from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.spline import spline_weights
 from facegp.models.chip import Chips, grid_to_pixels
+from facegp.models.cohort import Cohort
 from facegp.models.person import PersonModel
 from facegp.prior import Prior
 from facegp.synthesis.poses import alignment
@@ -45,19 +49,38 @@ class Portrait:
     framing: float  # the face-frame unit, as a share of the image's shorter side
 
 
-def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
-    """Raises `InputError` for labels that do not lie on a face."""
-    like, markup = prior.shapes.mean, reference.markup
-    labels, pyramid = reference.landmarks.to(like), Pyramid(reference.image[None].to(like.device))
-    if markup is not None and markup.size != labels.size:
-        raise InputError(
-            f"{reference.name} has {labels.size} points, but markup {markup.name} has {markup.size}; "
-            "name the right markup, or leave markup= out"
-        )
-    if not labels.visible.any():
-        raise InputError(f"{reference.name} has no visible point; label at least one")
+def portray(references: Sequence[Reference], prior: Prior, labeller: Fitter) -> list[Portrait | InputError]:
+    """Each reference's portrait, or why it has none, such as labels that do not lie on a face."""
+    like = prior.shapes.mean
+    references = [replace(each, landmarks=each.landmarks.to(like)) for each in references]
+    sought = [attempt(_sought, reference) for reference in references]
+    faces = where_sound(lambda sound: labelled_faces(sound, prior, labeller), sought)
+    return [attempt(_portrait, *pair, prior) for pair in zip(references, faces, strict=True)]
 
-    face = _labelled_face(reference.name, labels, markup, pyramid, prior, labeller)
+
+def _sought(reference: Reference) -> Sought:
+    labels, markup = reference.landmarks, reference.markup
+    if markup is not None:
+        markup.check_size(labels.size, reference.name)
+    if not len(points := labels.points[labels.visible]):
+        raise InputError(f"{reference.name} has no visible point; label at least one")
+    return Sought(
+        reference.image,
+        points,
+        lambda face: bool(face.misplacement(labels, markup) < 1 and face.remoteness(points) < 1.2),
+    )
+
+
+def _portrait(reference: Reference, sighting: Sighting | InputError | None, prior: Prior) -> Portrait:
+    labels, markup = reference.landmarks, reference.markup
+    pyramid = Pyramid(reference.image[None].to(labels.points.device))
+    if (face := insist(sighting)) is None:
+        raise InputError(
+            f"no face was found in {reference.name}; "
+            "use an upright photo in which the person faces the camera"
+        )
+    if cause := fault(labels, markup, face, pyramid.size):
+        raise InputError(f"the labels of {reference.name} do not lie on its face: {cause}")
     if markup is None and _follows(labels, face.contours, prior.markup):
         markup = prior.markup
     direct = markup == prior.markup and not (prior.relabel and prior.looks)
@@ -75,16 +98,35 @@ def portray(reference: Reference, prior: Prior, labeller: Fitter) -> Portrait:
     )
 
 
+def usable(references: Sequence[Reference], outcomes: Sequence[Portrait | InputError]) -> list[Portrait]:
+    """One person's portraits, the required ones first. Raises `InputError` unless they can make a model."""
+    if not references:
+        raise InputError("a person's model needs at least one labelled reference")
+    first = references[0]
+    for other in references:
+        if other.landmarks.size != first.landmarks.size:
+            raise InputError(
+                f"{first.name} has {first.landmarks.size} points and {other.name} has "
+                f"{other.landmarks.size}; label one person's references in one markup"
+            )
+    portraits: list[Portrait] = []
+    for reference, outcome in sorted(zip(references, outcomes, strict=True), key=lambda p: not p[0].required):
+        if isinstance(outcome, InputError) and portraits and not reference.required:
+            warnings.warn(f"the model learns nothing from a correction: {outcome}", stacklevel=2)
+        else:
+            portraits.append(insist(outcome))
+    return portraits
+
+
 def refitted(portrait: Portrait, model: PersonModel, labeller: Fitter) -> Portrait:
     """The portrait with the landmarks that the person's own model finds on it."""
     if portrait.direct:
         return portrait
-    pyramid, to_pixels = Pyramid(portrait.chip.pixels), grid_to_pixels(portrait.shape)
+    album, to_pixels = Album.of_batch(portrait.chip.pixels), grid_to_pixels(portrait.shape)
     anchors = to_pixels(model.markup.anchor_points(portrait.shape))[None]
-    face = labeller.inspector(pyramid, Proposals(anchors.new_zeros(1).long(), anchors))
-    return replace(
-        portrait, shape=to_pixels.inverse()(labeller.fit(model, pyramid, face, labeller.search).shape[0])
-    )
+    face = labeller.inspector(album, Proposals(anchors.new_zeros(1).long(), anchors))
+    found = labeller.fit(Cohort.of([model]), album, face, labeller.search)
+    return replace(portrait, shape=to_pixels.inverse()(found.shape[0]))
 
 
 def completed(labels: Landmarks, guide: Tensor) -> Tensor:
@@ -94,42 +136,6 @@ def completed(labels: Landmarks, guide: Tensor) -> Tensor:
     seen = labels.visible
     moves = spline_weights(guide[seen], guide, smoothing=0.1) @ (labels.points - guide)[seen]
     return torch.where(seen[:, None], labels.points, guide + moves)
-
-
-def sightings(pyramid: Pyramid, prior: Prior, labeller: Fitter) -> Iterator[Sighting]:
-    """The faces in one image, the largest first."""
-    image, known = torch.zeros(1, dtype=torch.long, device=prior.shapes.mean.device), None
-    for sweep in range(len(labeller.locator.sweeps(pyramid.size))):
-        if len((proposals := labeller.locator(pyramid, image, sweep)).image):
-            faces = labeller.inspector.confirmed(pyramid, proposals, known)
-            known = faces if known is None else Faces.cat([known, faces])
-            for index in (faces.odds > labeller.inspector.threshold).nonzero():
-                face = labeller.inspector(pyramid, faces[index])
-                yield Sighting(face.anchors[0], _contours(pyramid, face, prior, labeller))
-
-
-def _contours(pyramid: Pyramid, face: Faces, prior: Prior, labeller: Fitter) -> Tensor:
-    if prior.looks:
-        return labeller.fit(prior.typical, pyramid, face, labeller.search).shape[0]
-    return spline_weights(prior.typical.anchors[0], prior.shapes.mean, smoothing=1.0) @ face.anchors[0]
-
-
-def _labelled_face(
-    name: str, labels: Landmarks, markup: Markup | None, pyramid: Pyramid, prior: Prior, labeller: Fitter
-) -> Sighting:
-    faces = []
-    for face in sightings(pyramid, prior, labeller):
-        if face.misplacement(labels, markup) < 1 and face.remoteness(labels.points[labels.visible]) < 1.2:
-            return face
-        faces.append(face)
-    if not faces:
-        raise InputError(
-            f"no face was found in {name}; use an upright photo in which the person faces the camera"
-        )
-    face = min(faces, key=lambda face: float(face.remoteness(labels.points[labels.visible])))
-    if cause := fault(labels, markup, face, pyramid.size):
-        raise InputError(f"the labels of {name} do not lie on its face: {cause}")
-    return face
 
 
 def _follows(labels: Landmarks, contours: Tensor, markup: Markup, tolerance: float = 1) -> bool:

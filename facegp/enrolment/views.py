@@ -15,10 +15,6 @@ from facegp.synthesis.faps import displacements, supports_expressions
 from facegp.synthesis.rendering import render_views
 from facegp.synthesis.textures import Textures
 
-# A reference is taken as neutral and frontal while it is within the first distance of that, and is fully
-# corrected from the second: small differences are the person's own. Root-mean-square face-frame units.
-UNPOSING = (0.02, 0.04)
-HALF_AS_GOOD = 0.055  # labels this far from frontal say half as much about other poses
 NEARNESS = 0.1  # a reference this much further from a view than another has about a third of its say
 
 
@@ -28,16 +24,6 @@ class Views:
     posed: list[Tensor]  # for each level, jets [V, K, 3, D]
     expressive: list[Tensor]  # for each level, jets [E, K, 3, D] of frontal expressions
     detail: Tensor | None  # jets [V, Q, 3, D] at the attached points, at the finest level
-
-
-def neutralise(shapes: Tensor, prior: Prior) -> tuple[Tensor, Tensor]:
-    """References' shapes [R, N, 2] without their turn or smile, and how far each can be relied on [R]."""
-    statistics = prior.shapes
-    amounts = (shapes - statistics.mean).flatten(1) @ statistics.unposing.T
-    posing = (amounts @ statistics.displacements.flatten(1)).view_as(shapes)
-    size = posing[:, prior.markup.inner].square().sum(-1).mean(-1).add(1e-12).sqrt()
-    amount = ((size - UNPOSING[0]) / (UNPOSING[1] - UNPOSING[0])).clamp(0, 1)
-    return shapes - amount[:, None, None] * posing, 1 / (1 + (size / HALF_AS_GOOD) ** 2)
 
 
 def nearness(shapes: Tensor, means: Tensor) -> Tensor:

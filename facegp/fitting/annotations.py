@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from facegp.models.person import PersonModel
-from facegp.tensors import Batch
+from facegp.tensors import Batch, map_tensors
 
 
 class Verdict(IntEnum):
@@ -83,6 +83,16 @@ class Annotations(Batch):
             "unit": self.unit * factors,
         }
         return replace(self, points=points, shape=shape, **lengths)
+
+    def blended(self, other: Self, share: Tensor) -> Self:
+        """The annotations that lie `share` [B] of the way to `other`. Flags take the lesser value."""
+
+        def blend(own: Tensor, theirs: Tensor) -> Tensor:
+            if not own.is_floating_point():
+                return own.minimum(theirs)
+            return own.lerp(theirs, share.view(-1, *[1] * (own.ndim - 1)))
+
+        return map_tensors(blend, self, other)
 
     @property
     def fitted(self) -> Tensor:

@@ -33,8 +33,8 @@ class Evidence(Batch):
             residuals = descent.residuals(read(maps[level], sampler.places(shapes, fits.frame)), view)
             own.append(descent.misfit(residuals).log1p().T.expand(-1, model.markup.size))
             if model.typical:
-                shifts = model.appearance[level].templates[:, :, 0] - model.typical[level]
-                shifted = residuals + shifts.transpose(0, 1).index_select(1, view)
+                shifts = descent.negated + model.typical[level].transpose(0, 1)
+                shifted = residuals - shifts.index_select(1, view)
                 others.append(descent.misfit(shifted).log1p().T.expand_as(own[-1]))
 
         surprise, inner = torch.stack(own, 1), model.markup.inner

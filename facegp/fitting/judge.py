@@ -1,6 +1,6 @@
 """From finished fits to annotations: the user's points, the pose, the confidence and the verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -8,12 +8,11 @@ from torch import Tensor
 from facegp.fitting.annotations import Annotations, Verdict
 from facegp.fitting.evidence import Evidence
 from facegp.fitting.locator import Faces
-from facegp.fitting.solver import Fits
+from facegp.fitting.solver import Fits, damped_step
 from facegp.geometry.frame import face_frame
 from facegp.geometry.markup import CORNERS
 from facegp.geometry.pyramid import inside
-from facegp.geometry.similarity import Similarity
-from facegp.models.descriptor import read
+from facegp.models.descriptor import Described, read
 from facegp.models.person import PersonModel
 
 COVERED = 1.5  # the surprise above which a point counts as not visible
@@ -29,31 +28,22 @@ class Judge:
     least_confidence: float
     least_likeness: float
 
-    def __call__(
-        self,
-        model: PersonModel,
-        maps: list[Tensor],
-        fits: Fits,
-        faces: Faces,
-        to_image: Similarity,
-        size: tuple[int, int],
-    ) -> Annotations:
-        """`to_image` [F] leads from the chips' grids to images of this (height, width)."""
-        shapes = model.shape(fits.view, fits.weights)[0]
-        frames, shares = fits.frame.then(to_image[:, None]), self._shares(fits.cost / model.markup.size)
+    def __call__(self, model: PersonModel, chips: Described, fits: Fits, faces: Faces) -> Annotations:
+        maps, shapes = chips.maps, model.shape(fits.view, fits.weights)[0]
+        frames, shares = fits.frame.then(chips.to_image[:, None]), self._shares(fits.cost / model.markup.size)
         shape = (shares * frames(shapes)).sum(1)
         points = (shares * frames(self._points(model, maps[-1], fits, shapes))).sum(1)
 
-        evidence, pose = Evidence.of(model, maps, fits), model.shape3d.fit(shape)
+        evidence, (angles, depth) = Evidence.of(model, maps, fits), _pose(model, shape)
         offsets = (model.anchors - model.markup.anchor_points(model.shape.means))[fits.view[:, 0]]
         anchors = model.markup.anchor_points(shape) + frames[:, 0].turn(offsets)
         confidence, error = _confidence(model, evidence, anchors, faces)
         confidence = confidence * fits.cost[:, 0].isfinite()
-        turn = pose.angles[:, :2]
+        turn = angles[:, :2]
         causes = {
             Verdict.UNLIKE: (evidence.likeness < self.least_likeness) & bool(model.typical),
             Verdict.DOUBTFUL: ~(confidence >= self.least_confidence),
-            Verdict.OUTSIDE: (~inside(shape, size)).float().mean(1) > MOST_OUTSIDE,
+            Verdict.OUTSIDE: (~inside(shape, chips.sizes)).float().mean(1) > MOST_OUTSIDE,
             Verdict.TURNED: ((turn < model.reach[0]) | (turn > model.reach[1])).any(1)
             | (faces.profile > faces.odds),
         }
@@ -62,23 +52,13 @@ class Judge:
             verdict = verdict.masked_fill(applies, cause)
 
         unit = frames.scale[:, 0]
-        hidden = (evidence.surprise > COVERED) | (model.appearance[-1].trust[fits.view[:, 0]] < 0.5)
-        values = torch.stack([model.shape3d.landmarks(pose)[..., 2], error * unit[:, None], hidden.to(shape)])
-        depth, uncertainty, hidden = values if model.attachment is None else model.attachment.spread(values)
+        hidden = (evidence.surprise > COVERED) | (model.descents[-1].trust.T[fits.view[:, 0]] < 0.5)
+        uncertainty, hidden = _at_points(model, torch.stack([error * unit[:, None], hidden.to(shape)]))
         if model.attachment is not None:
             points = points.where(model.attachment.placed[:, None], torch.nan)
-        visible = (hidden < 0.5) & inside(points, size)
+        visible = (hidden < 0.5) & inside(points, chips.sizes)
         return Annotations(
-            points,
-            verdict,
-            confidence,
-            pose.angles,
-            depth,
-            uncertainty,
-            visible,
-            shape,
-            unit,
-            evidence.likeness,
+            points, verdict, confidence, angles, depth, uncertainty, visible, shape, unit, evidence.likeness
         )
 
     def _shares(self, costs: Tensor) -> Tensor:
@@ -98,12 +78,25 @@ class Judge:
         )
         misfit, gradient, hessian = descent.linearise(residuals, view, simultaneous=False)
         pull = (DETAIL_WEIGHT * self.freedom**2 / (descent.noise * (1 + misfit)))[..., None]
-        (x, y), (a, b, _, d) = (pull * gradient).unbind(-1), (pull * hessian.flatten(2)).unbind(-1)
-        step = (
-            torch.stack([(d + 1) * x - b * y, (a + 1) * y - b * x], -1)
-            / ((a + 1) * (d + 1) - b * b)[..., None]
-        )
-        return points - step.transpose(0, 1).reshape(points.shape)
+        step = damped_step(pull * gradient, pull[..., None] * hessian)
+        return points + step.transpose(0, 1).reshape(points.shape)
+
+
+def reshaped(model: PersonModel, found: Annotations, shape: Tensor) -> Annotations:
+    """Annotations whose landmarks have moved a little, to `shape` [F, N, 2]. Points and pose follow."""
+    moves, (angles, depth) = shape - found.shape, _pose(model, shape)
+    moves = moves if model.attachment is None else (moves.mT @ model.attachment.weights.T).mT
+    return replace(found, points=found.points + moves, shape=shape, angles=angles, depth=depth)
+
+
+def _pose(model: PersonModel, shape: Tensor) -> tuple[Tensor, Tensor]:
+    """The angles [F, 3] of landmarks [F, N, 2], and the depths [F, Q] of the user's points."""
+    pose = model.shape3d.fit(shape)
+    return pose.angles, _at_points(model, model.shape3d.landmarks(pose)[..., 2])
+
+
+def _at_points(model: PersonModel, values: Tensor) -> Tensor:
+    return values if model.attachment is None else model.attachment.spread(values)
 
 
 def _confidence(

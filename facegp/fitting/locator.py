@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d
 
+from facegp.geometry.album import Album
 from facegp.geometry.frame import TYPICAL_ANCHORS, face_frame
 from facegp.geometry.pyramid import Pyramid, enlargement
 from facegp.geometry.similarity import Similarity
@@ -64,7 +65,7 @@ class PyramidLocator:
     def _octaves(self, size: tuple[int, int]) -> list[Sequence[int]]:
         sides = [min(size) / 2**octave for octave in range(16)]
         # Half resolution shows a face 40 pixels across; the full one is swept only while that is cheap.
-        finest = 0 if size[0] * size[1] <= 250_000 else 1
+        finest = 0 if size[0] * size[1] <= 512 * 512 else 1
         octaves = [o for o in range(15, finest, -1) if sides[o] >= 1.6 * UNITS[0]] + [finest]
         tiny = [o for o in octaves if sides[o] <= 72] or octaves[:1]
         return [tiny, *([o] for o in octaves[len(tiny) :])]
@@ -89,13 +90,13 @@ class Inspector:
     threshold: float = -1.0  # log-odds
     trust: float = torch.inf  # the log-odds above which a locator's own upright `Faces` need no second look
 
-    def __call__(self, pyramid: Pyramid, proposals: Proposals) -> Faces:
+    def __call__(self, images: Pyramid | Album, proposals: Proposals) -> Faces:
         anchors = proposals.anchors
         centre = anchors.new_full((2,), INSPECTED_SIDE // 2)
         to_image = (
             Similarity(anchors.new_tensor([INSPECTED_UNIT, 0]), centre).inverse().then(face_frame(anchors))
         )
-        crops = pyramid.crop(proposals.image, to_image, (INSPECTED_SIDE, INSPECTED_SIDE))
+        crops = images.crop(proposals.image, to_image, (INSPECTED_SIDE, INSPECTED_SIDE))
         cells, middle = self.detector(crops), INSPECTED_SIDE // 2 // STRIDE
         face, profile, found = (
             values[:, middle - 1 : middle + 2, middle - 1 : middle + 2].flatten(1, 2)
@@ -104,12 +105,12 @@ class Inspector:
         found = (face.softmax(1)[..., None, None] * found).sum(1)
         return Faces(proposals.image, to_image(found), face.amax(1), profile.amax(1))
 
-    def confirmed(self, pyramid: Pyramid, proposals: Proposals, known: Faces | None = None) -> Faces:
+    def confirmed(self, images: Album, proposals: Proposals, known: Faces | None = None) -> Faces:
         """The proposals that are faces or profiles, each once, and none that is `known` already."""
         if not isinstance(proposals, Faces):
-            faces = self(pyramid, proposals)
+            faces = self(images, proposals)
         elif len(unsure := (~self._trusted(proposals)).nonzero()[:, 0]):
-            faces = proposals.put(unsure, self(pyramid, proposals[unsure]))
+            faces = proposals.put(unsure, self(images, proposals[unsure]))
         else:
             faces = proposals
         strength = faces.odds.maximum(faces.profile)

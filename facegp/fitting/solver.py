@@ -89,3 +89,17 @@ def _step(fits: Fits, objective: Quadratic) -> Fits:
     return Fits(
         fits.view, fits.weights + step[..., 4:], nudge.then(fits.frame), cost.where(solved, torch.inf)
     )
+
+
+def mixed(blocks: Tensor, motions: Tensor) -> Tensor:
+    """blocks @ motions. A batched product is slow for thousands of 2×2 blocks."""
+    if blocks.shape[-1] != 2:
+        return blocks @ motions
+    return (blocks[..., :1] * motions[..., :1, :]).addcmul_(blocks[..., 1:], motions[..., 1:, :])
+
+
+def damped_step(gradients: Tensor, hessians: Tensor) -> Tensor:
+    """−(I + H)⁻¹g for gradients [..., 2] and symmetric Hessians [..., 2, 2], in closed form."""
+    (x, y), (a, b, _, d) = gradients.unbind(-1), hessians.flatten(-2).unbind(-1)
+    a, d = a + 1, d + 1
+    return torch.stack([b * y - d * x, b * x - a * y], -1) / (a * d - b * b)[..., None]

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 from torch.nn.functional import pad
 
-from facegp.fitting.solver import Iterate, Quadratic
+from facegp.fitting.solver import Iterate, Quadratic, mixed
 from facegp.models.descriptor import read
 
 
@@ -39,20 +38,13 @@ class Texture:
             trust = (trust.unflatten(1, fits.view.shape) * iterate.in_view.T[..., None]).flatten(1)
         pull = (trust * slope / descent.noise).T[..., None]
         motions = sampler.motions(iterate.shapes.flatten(0, 1), iterate.basis.flatten(0, 1), model.mean_basis)
-        curved = _mixed(hessian.transpose(0, 1) * (pull[..., None] / self.boldness), motions)
+        curved = mixed(hessian.transpose(0, 1) * (pull[..., None] / self.boldness), motions)
         motions = motions.flatten(1, 2)
         return Quadratic(
             ((trust * loss).sum(0) * residuals.shape[-1] / 2).view_as(fits.view),
             ((gradient.transpose(0, 1) * pull).flatten(1)[:, None] @ motions).view(*fits.view.shape, -1),
             (motions.mT @ curved.flatten(1, 2)).unflatten(0, fits.view.shape),
         )
-
-
-def _mixed(blocks: Tensor, motions: Tensor) -> Tensor:
-    """blocks @ motions. A batched product is slow for thousands of 2×2 blocks."""
-    if blocks.shape[-1] != 2:
-        return blocks @ motions
-    return (blocks[..., :1] * motions[..., :1, :]).addcmul_(blocks[..., 1:], motions[..., 1:, :])
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,13 @@ class Markup:
                     f"to the same right corner, with at least one point between"
                 )
 
+    def check_size(
+        self, size: int, name: object, remedy: str = "name the right markup, or leave markup= out"
+    ) -> None:
+        """Refuse the labels of `name`, unless they are as many as this markup's points."""
+        if size != self.size:
+            raise InputError(f"{name} has {size} points, but markup {self.name} has {self.size}; {remedy}")
+
     @property
     def mirror_order(self) -> list[int]:
         """For each point, the one that takes its place in a mirror."""

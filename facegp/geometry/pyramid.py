@@ -5,16 +5,17 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
 from facegp.geometry.similarity import Similarity
+from facegp.tensors import joined
 
 LARGEST_STEP = 1.5  # source pixels between a crop's samples, before the next octave takes over
-COPIED_PIXELS = 2**24
+CPU_PIXELS, GPU_PIXELS = 2**21, 2**27  # converted at once; on a CPU, as many as stay in the cache
 
 
 class Pyramid:
     """Images [B, C, H, W], either uint8 or floating point in 0..1. Octaves are made when first needed."""
 
     def __init__(self, images: Tensor) -> None:
-        self.octaves = [images if images.is_floating_point() else images.float().div_(255)]
+        self.octaves = [images]
 
     def __len__(self) -> int:
         return len(self.octaves[0])
@@ -25,27 +26,58 @@ class Pyramid:
         return self.octaves[0].shape[2], self.octaves[0].shape[3]
 
     def octave(self, number: int, images: Tensor | None = None) -> Tensor:
-        """The images [B, C, h, w], or those numbered `images`, halved `number` times."""
+        """The images [B, C, h, w] in 0..1, or those numbered `images`, halved `number` times."""
         while len(self.octaves) <= number:
-            self.octaves.append(_halved(self.octaves[-1]))
-        whole = self.octaves[number]
-        if images is None or torch.equal(images, torch.arange(len(whole), device=images.device)):
-            return whole
-        return whole.index_select(0, images)
+            finer = self.octaves[-1]
+            self.octaves.append(joined([_reduced(some, 1) for some in finer.split(_group(finer))]))
+        return _reduced(_selected(self.octaves[number], images), 0)
 
     def crop(self, image: Tensor, to_image: Similarity, size: tuple[int, int]) -> Tensor:
         """Crops [F, C, height, width] of the images numbered `image` [F]; `to_image` maps their pixels."""
         steps = to_image.scale.detach().nan_to_num(1).clamp(1, max(self.size))
         octaves = (steps / LARGEST_STEP).log2().ceil().clamp_min(0).long()
+        if not len(image):
+            return steps.new_zeros(0, self.octaves[0].shape[1], *size)
         crops, places = [], []
-        for number in octaves.unique().tolist() or [0]:
-            # Crops that share an image each take a copy of it, so only so many are cut at once.
-            most = max(len(self), COPIED_PIXELS // self.octave(number)[0].numel())
-            for chosen in (octaves == number).nonzero()[:, 0].split(most):
-                reduced = to_image[chosen].then(enlargement(2**number, to_image.gain).inverse())
-                crops.append(_resampled(self.octave(number, image[chosen]).to(steps.dtype), reduced, size))
-                places.append(chosen)
-        return crops[0] if len(crops) == 1 else torch.cat(crops)[torch.cat(places).argsort()]
+        for number in octaves.unique().tolist():
+            places.append(chosen := (octaves == number).nonzero()[:, 0])
+            crops += self._crops(number, image[chosen], to_image[chosen], size)
+        return joined(crops) if len(places) == 1 else torch.cat(crops)[torch.cat(places).argsort()]
+
+    def _crops(self, number: int, image: Tensor, to_image: Similarity, size: tuple[int, int]) -> list[Tensor]:
+        """From one octave. Only the region under the crops is converted, so a large frame costs no more."""
+        made, (height, width), like = min(number, len(self.octaves) - 1), size, to_image.gain
+        to_octave = to_image.then(enlargement(2**number, like).inverse())
+        corners = to_octave(like.new_tensor([[0, 0], [width, 0], [0, height], [width, height]])).detach()
+        last = like.new_tensor([(side - 1) >> number for side in self.size[::-1]])
+        low, high = corners.nan_to_num().flatten(0, 1).floor().clamp_min(0).minimum(last).aminmax(dim=0)
+        left, top, right, bottom = (torch.cat([low, high + 2]).long() << (number - made)).tolist()
+        region = self.octaves[made][..., top:bottom, left:right]
+        to_region, most = Similarity(to_octave.gain, to_octave.shift - low), _group(region)
+        return [
+            _resampled(
+                _reduced(_selected(region, image[some]), number - made).to(like), to_region[some], size
+            )
+            for some in (slice(first, first + most) for first in range(0, len(image), most))
+        ]
+
+
+def _group(images: Tensor) -> int:
+    return max(1, (CPU_PIXELS if images.is_cpu else GPU_PIXELS) // images.shape[1:].numel())
+
+
+def _selected(images: Tensor, numbers: Tensor | None) -> Tensor:
+    if numbers is None or torch.equal(numbers, torch.arange(len(images), device=numbers.device)):
+        return images
+    return images.index_select(0, numbers)
+
+
+def _reduced(images: Tensor, halvings: int) -> Tensor:
+    """Bytes or fractions [B, C, H, W] as fractions, halved so many times."""
+    values = images if images.is_floating_point() else images.float()
+    for _ in range(halvings):
+        values = _halved(values)
+    return values if images.is_floating_point() else values.mul_(1 / 255)
 
 
 def _halved(images: Tensor) -> Tensor:
@@ -74,7 +106,6 @@ def enlargement(factor: float, like: Tensor) -> Similarity:
     return Similarity(gain, shift)
 
 
-def inside(points: Tensor, size: tuple[int, int]) -> Tensor:
-    """Whether points [..., 2] lie in an image of this (height, width): [...]."""
-    x, y = (points + 0.5).unbind(-1)
-    return (x >= 0) & (y >= 0) & (x <= size[1]) & (y <= size[0])
+def inside(points: Tensor, sizes: Tensor) -> Tensor:
+    """Whether points [F, N, 2] lie in images whose (width, height) are `sizes` [F, 2]: [F, N]."""
+    return ((points >= -0.5) & (points <= sizes[:, None] - 0.5)).all(-1)

@@ -8,6 +8,7 @@ from typing import Self
 
 from torch import Tensor
 
+from facegp.geometry.album import Album
 from facegp.geometry.frame import face_frame
 from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.similarity import Similarity
@@ -20,15 +21,15 @@ RAISED = 0.12  # units by which the face lies above the centre, to leave room fo
 
 @dataclass(frozen=True)
 class Chips(Batch):
-    pixels: Tensor  # [F, C, SIDE, SIDE], in 0..1
+    pixels: Tensor  # [F, C, side, side], in 0..1
     to_image: Similarity  # [F], from grid coordinates
 
     @classmethod
-    def cut(cls, pyramid: Pyramid, image: Tensor, anchors: Tensor) -> Self:
+    def cut(cls, images: Pyramid | Album, image: Tensor, anchors: Tensor, side: int = SIDE) -> Self:
         """Chips from the images numbered `image` [F], around the faces with these anchors [F, 5, 2]."""
         to_image = face_to_grid(anchors).inverse().then(face_frame(anchors))
-        pixels_to_image = grid_to_pixels(anchors).inverse().then(to_image)
-        return cls(pyramid.crop(image, pixels_to_image, (SIDE, SIDE)), to_image)
+        pixels_to_image = grid_to_pixels(anchors, side).inverse().then(to_image)
+        return cls(images.crop(image, pixels_to_image, (side, side)), to_image)
 
 
 def face_to_grid(like: Tensor) -> Similarity:
@@ -36,5 +37,5 @@ def face_to_grid(like: Tensor) -> Similarity:
     return Similarity(like.new_tensor([scale, 0]), like.new_tensor([0, -RAISED * scale]))
 
 
-def grid_to_pixels(like: Tensor) -> Similarity:
-    return Similarity(like.new_tensor([SIDE / 2, 0]), like.new_full((2,), (SIDE - 1) / 2))
+def grid_to_pixels(like: Tensor, side: int = SIDE) -> Similarity:
+    return Similarity(like.new_tensor([side / 2, 0]), like.new_full((2,), (side - 1) / 2))

@@ -1,6 +1,7 @@
 """From chips and shapes to the vectors that the appearance model describes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import torch
@@ -11,8 +12,18 @@ from facegp.geometry.similarity import Similarity
 from facegp.models import chip
 from facegp.models.features import halved, halving_kernel
 from facegp.models.samplers import Sampler
+from facegp.tensors import Batch, joined
 
-CPU_GROUP = 8  # chips at a time, so that their full-size features stay in the cache
+CPU_GROUP = 16  # chips at a time, so that their full-size features stay in the cache
+
+
+@dataclass(frozen=True)
+class Described(Batch):
+    """All that a fit needs of each face's image."""
+
+    maps: list[Tensor]  # for each level, its chip's features [F, C, s, s]
+    to_image: Similarity  # [F], from the chip's grid
+    sizes: Tensor  # [F, 2], the image's width and height
 
 
 class Descriptor(nn.Module):
@@ -42,8 +53,8 @@ class Descriptor(nn.Module):
 
     def forward(self, chips: Tensor) -> list[Tensor]:
         """Chips [B, 1, S, S] to each level's feature maps [B, C, s, s]."""
-        groups = [self._levels(group) for group in chips.split(CPU_GROUP if chips.is_cpu else len(chips))]
-        return [torch.cat(level) for level in zip(*groups, strict=True)]
+        groups = chips.tensor_split(max(1, round(len(chips) / CPU_GROUP)) if chips.is_cpu else 1)
+        return [joined(level) for level in zip(*map(self._levels, groups), strict=True)]
 
     def _levels(self, chips: Tensor) -> list[Tensor]:
         features, maps = self.features(chips), []

@@ -34,9 +34,9 @@ class LocalNorm(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         energy = pad(features.square().sum(1, keepdim=True), (1, 1, 1, 1))
-        energy = energy[..., :-2, :] + 2 * energy[..., 1:-1, :] + energy[..., 2:, :]
-        energy = energy[..., :-2] + 2 * energy[..., 1:-1] + energy[..., 2:]
-        return features * (energy / 16 + self.floor**2).rsqrt()
+        energy = energy[..., :-2, :].add(energy[..., 1:-1, :], alpha=2).add_(energy[..., 2:, :])
+        energy = energy[..., :-2].add(energy[..., 1:-1], alpha=2).add_(energy[..., 2:])
+        return features * energy.div_(16).add_(self.floor**2).rsqrt_()
 
 
 class Standardise(nn.Module):

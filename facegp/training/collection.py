@@ -59,11 +59,7 @@ def _paired(examples: Sequence[Example], markup: Markup) -> tuple[list[Example],
     """The examples of the people who have a frontal one, and for each the index of its frontal one."""
     for example in examples:
         name = example.image or f"an example of {example.person}"
-        if example.landmarks.size != markup.size:
-            raise InputError(
-                f"{name} has {example.landmarks.size} points, but markup {markup.name} has {markup.size}; "
-                "give the right markup="
-            )
+        markup.check_size(example.landmarks.size, name, "give the right markup=")
         if len(example.landmarks.points[example.landmarks.visible].unique(dim=0)) < 3:
             raise InputError(f"{name} has fewer than three distinct visible points; label or remove it")
     anchored = {example.person for example in examples if example.view == FRONTAL}

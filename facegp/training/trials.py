@@ -8,11 +8,11 @@ from torch import Tensor
 from facegp.enrolment.modeller import Modeller
 from facegp.enrolment.references import Reference
 from facegp.fitting.evidence import Evidence
-from facegp.fitting.fitter import Fitter
+from facegp.fitting.fitter import Fitter, describe
 from facegp.fitting.locator import Proposals
+from facegp.geometry.album import Album
 from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
-from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.similarity import Similarity
 from facegp.geometry.warp import pixel_grid
 from facegp.models import chip
@@ -41,20 +41,21 @@ def try_person(photos: Photos, collection: Collection, modeller: Modeller, fitte
     others = torch.tensor([i for i in torch.randperm(len(points)).tolist() if i != first][:MOST_PHOTOS])
     chosen, count = others.repeat(4).to(device), len(others)
     images, truth = photos.chips[chosen], points[chosen]
-    pyramid = Pyramid(torch.cat([images[:count], _spoilt(images[count:].cpu()).to(images)]))
+    album = Album.of_batch(torch.cat([images[:count], _spoilt(images[count:].cpu()).to(images)]))
     anchors = markup.anchor_points(truth)
-    anchors = fitter.inspector(pyramid, Proposals(torch.arange(len(chosen), device=device), anchors)).anchors
+    anchors = fitter.inspector(album, Proposals(torch.arange(len(chosen), device=device), anchors)).anchors
     astray = 1 + count // 4
     anchors = torch.cat([anchors[:-astray], _misplaced(anchors[-astray:])])
 
     faces = Proposals(torch.arange(len(chosen), device=device), anchors)
-    maps, fits, to_image = fitter.solve(model, pyramid, faces, fitter.search)
+    chips = describe(model, album, faces)
+    fits = fitter.solve(model, chips, faces, fitter.search)
     best = fits[:, 0]
-    found = best.frame.then(to_image)(model.shape(best.view, best.weights)[0])
+    found = best.frame.then(chips.to_image)(model.shape(best.view, best.weights)[0])
     errors = (found - truth).norm(dim=-1) / markup.eye_distance(truth)[:, None]
     visible = collection.rows.posed.visible.to(device)[photos.row[chosen]]
     fair = (faces.image < count) & (photos.row[chosen] < len(collection.examples))
-    return Trials(Evidence.of(model, maps, fits), errors.where(visible, torch.nan), fair)
+    return Trials(Evidence.of(model, chips.maps, fits), errors.where(visible, torch.nan), fair)
 
 
 def _spoilt(chips: Tensor) -> Tensor:

@@ -39,9 +39,12 @@ def precise(device: torch.device) -> torch.device:
 
 
 def make_annotator(config: DictConfig, model: PersonModel, fitter: Fitter, device: torch.device) -> Annotator:
-    if model.anchors.device.type != device.type:
-        model = deepcopy(model).to(device)  # a copy, since it shares modules with its prior
-    return Annotator(model, fitter, config.batch_size)
+    return Annotator(on_device(model, device), fitter, config.batch_size)
+
+
+def on_device(model: PersonModel, device: torch.device) -> PersonModel:
+    """It is moved as a copy, since it shares modules with its prior."""
+    return model if model.anchors.device.type == device.type else deepcopy(model).to(device)
 
 
 def chosen_recipe(config: DictConfig) -> dict[str, Any]:

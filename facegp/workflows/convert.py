@@ -79,9 +79,6 @@ def read_folder(folder: Path, reader: Format | None, images: Path | None) -> Ite
 
 
 def _checked(face: Face, markup: Markup | None) -> Face:
-    if markup is not None and face.landmarks.size != markup.size:
-        raise InputError(
-            f"{face.source} has {face.landmarks.size} points, but markup {markup.name} has {markup.size}; "
-            "name the right markup, or none"
-        )
+    if markup is not None:
+        markup.check_size(face.landmarks.size, face.source)
     return face

@@ -6,7 +6,7 @@ import torch
 from facegp.annotator import Annotator
 from facegp.enrolment.automatic import choose_reference
 from facegp.enrolment.references import Reference, portray
-from facegp.enrolment.views import neutralise
+from facegp.enrolment.sitting import neutralise
 from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
 from facegp.io.expressions import load_expression, load_textures

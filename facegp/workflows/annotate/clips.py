@@ -1,6 +1,6 @@
 """Fitting video, in windows whose bounds depend on the clip alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
@@ -8,16 +8,19 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from facegp.annotator import Annotator
+from facegp.annotator import prepared
 from facegp.errors import InputError
+from facegp.fitting.fitter import Fitter
 from facegp.fitting.smoothing import RADIUS
 from facegp.fitting.tracking import STRETCH, find_cuts, track
 from facegp.io.journal import Piece
 from facegp.io.video import Frame, read_frames
+from facegp.models.cohort import Cohort
+from facegp.models.person import PersonModel
 from facegp.workflows.annotate.plan import Item
 from facegp.workflows.annotate.records import to_records
 
-MOST_FRAMES, MOST_PIXELS = 30 * STRETCH, 2**26  # in a window, and in a batch of short ones
+MOST_FRAMES, MOST_PIXELS = 16 * STRETCH + 1, 2**26  # in a window, and in a batch of short ones
 
 
 @dataclass
@@ -63,13 +66,16 @@ def batches(source: Iterable[Window]) -> Iterator[list[Window]]:
         yield batch
 
 
-def fit_windows(annotator: Annotator, batch: list[Window], extras: tuple[str, ...]) -> list[Piece]:
+def fit_windows(
+    models: Mapping[str, PersonModel], fitter: Fitter, extras: tuple[str, ...], batch: list[Window]
+) -> list[Piece]:
     data, lengths = [b""] * len(batch), [len(window.frames) for window in batch]
     if frames := [frame for window in batch for frame in window.frames]:
-        pixels = annotator.prepared(torch.stack([frame.pixels for frame in frames]))
+        cohort = Cohort.of([models[window.item.person.name] for window in batch for _ in window.frames])
+        pixels = prepared(torch.stack([frame.pixels for frame in frames]), cohort.first)
         parts = zip(pixels.split(lengths), batch, strict=True)
         cuts = torch.cat([find_cuts(part, window.before) for part, window in parts if window.frames])
-        found = track(annotator.model, annotator.fitter, pixels, cuts, lengths)
+        found = track(cohort, fitter, pixels, cuts)
         records = to_records(found, extras, [frame.time for frame in frames], cuts)
         ends = accumulate(lengths)
         data = [records[end - length : end].tobytes() for end, length in zip(ends, lengths, strict=True)]

@@ -4,12 +4,10 @@ The leader alone plans the job, holds the folder and writes the outputs. The oth
 """
 
 import logging
-import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -28,6 +26,7 @@ from torch.multiprocessing.spawn import ProcessExitedException, ProcessRaisedExc
 from torch.utils.data import DataLoader
 
 from facegp.errors import InputError
+from facegp.workflows.annotate.parallel import exit_with_parent
 
 PATIENCE = timedelta(days=7)  # for the slowest process
 Share = Callable[[torch.device, int], None]  # takes its process's device and rank
@@ -104,7 +103,7 @@ class _Sharing(LightningModule):
         self.shares = [pickle.dumps(share) for share in shares]
 
     def setup(self, stage: str) -> None:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        exit_with_parent()
 
     def predict_dataloader(self) -> DataLoader:
         return DataLoader(range(self.trainer.world_size), batch_size=None)  # type: ignore[arg-type]
@@ -143,10 +142,3 @@ def _launcher(devices: int, nodes: int) -> ClusterEnvironment | None:
             "start as many tasks on each node as devices=, on as many nodes as nodes="
         ) from None
     return launcher
-
-
-def _exit_with_parent() -> None:
-    """The folder's lock goes with the leader, and after that nobody may write to it."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

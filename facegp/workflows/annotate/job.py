@@ -10,23 +10,26 @@ from omegaconf import DictConfig
 
 from facegp.annotator import Annotator
 from facegp.enrolment.modeller import Modeller
-from facegp.errors import InputError
+from facegp.enrolment.references import Reference
+from facegp.errors import InputError, attempt, insist, where_sound
 from facegp.io.journal import Shard
 from facegp.io.labels import find_written_format, header
 from facegp.io.markups import load_markup
 from facegp.io.saved import load_model
+from facegp.models.person import PersonModel
 from facegp.workflows.annotate.folder import STATE, Folder
 from facegp.workflows.annotate.outputs import Results, write_outputs
 from facegp.workflows.annotate.people import label_the_unlabelled, read_reference
 from facegp.workflows.annotate.plan import Person, Plan, make_plan, seal
-from facegp.workflows.annotate.work import CPU_TASK, GPU_TASK, Crew, Task, deal, unfinished
+from facegp.workflows.annotate.tasks import Task, deal, unfinished
+from facegp.workflows.annotate.work import Crew
 from facegp.workflows.assembly import (
     choose_device,
     chosen_recipe,
-    make_annotator,
     make_fitter,
     make_modeller,
     make_prior,
+    on_device,
 )
 
 if TYPE_CHECKING:
@@ -63,6 +66,9 @@ class Job:
         self.extras = tuple(dict.fromkeys([*config.columns, *(["z"] if config.meshes else [])]))
         self.markup = load_markup(config.markup) if config.markup else None
         self.fitter = make_fitter(config, device)
+        self.crew = Crew(
+            self.models, self.fitter, self.extras, device, config.workers, config.batch_size, config.devices
+        )
 
     @cached_property
     def modeller(self) -> Modeller:
@@ -76,12 +82,12 @@ class Job:
         with folder.claimed(self.config, plan):
             plan = self.with_references(plan)
             folder.remove_outdated(self.config, plan)
-            stills_each = self.config.batch_size or (CPU_TASK if self.device.type == "cpu" else GPU_TASK)
-            tasks = unfinished(plan, folder.state, stills_each)
+            tasks = unfinished(plan, folder.state, self.crew.stills_each)
             if team is None:
                 self.work(tasks)
             elif tasks:
-                team.run([partial(_work_apart, self.config, share) for share in deal(tasks, team.size)])
+                shares = deal(self.crew.lots(tasks, team.size), team.size)
+                team.run([partial(_work_apart, self.config, share) for share in shares])
             results = Results(plan, folder.state, self.extras, self.config.smooth)
             return write_outputs(results, folder, self.config, self.markup, self.annotator)
 
@@ -98,16 +104,23 @@ class Job:
         with torch.inference_mode():
             return label_the_unlabelled(plan, self.output / "references", self.modeller, self.markup)
 
-    def annotator(self, person: Person) -> Annotator:
-        if person.model is not None:
-            model = load_model(person.model, chosen_recipe(self.config))
+    def models(self, people: list[Person]) -> list[PersonModel | InputError]:
+        """Each person's model on this job's device, or why they have none."""
+        if saved := people[0].model:  # which only a job of one person has
+            models = [attempt(load_model, saved, chosen_recipe(self.config))]
         else:
-            model = self.modeller([read_reference(face, self.markup) for face in person.references])
-        return make_annotator(self.config, model, self.fitter, self.device)
+            read = [attempt(self._references, person) for person in people]
+            models = where_sound(self.modeller.many, read)
+        return [model if isinstance(model, InputError) else on_device(model, self.device) for model in models]
+
+    def annotator(self, person: Person) -> Annotator:
+        return Annotator(insist(self.models([person])[0]), self.fitter, self.config.batch_size)
 
     def work(self, tasks: list[Task], rank: int = 0) -> None:
-        crew = Crew(self.annotator, self.extras, self.device, self.config.workers, self.config.devices)
-        crew.work(tasks, Shard(self.output / STATE, rank), quiet=rank > 0)
+        self.crew.work(tasks, Shard(self.output / STATE, rank), quiet=rank > 0)
+
+    def _references(self, person: Person) -> list[Reference]:
+        return [read_reference(face, self.markup) for face in person.references]
 
 
 def _work_apart(config: DictConfig, tasks: list[Task], device: torch.device, rank: int) -> None:
@@ -115,5 +128,5 @@ def _work_apart(config: DictConfig, tasks: list[Task], device: torch.device, ran
         return
     job = Job(config, device)
     if config.model is None:
-        _ = job.modeller  # once, before the threads ask for it
+        _ = job.modeller  # once, before the workers ask for it
     job.work(tasks, rank)

@@ -1,17 +1,21 @@
 """Fitting photos, decoded no larger than their faces need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from facegp.annotator import BATCH_PIXELS, Annotator
+from facegp.annotator import annotate_people
+from facegp.batching import in_batches
 from facegp.errors import InputError
 from facegp.fitting.annotations import Verdict
+from facegp.fitting.fitter import Fitter
+from facegp.geometry.album import BATCH_PIXELS
 from facegp.io.images import read_reduced
 from facegp.io.journal import Piece
 from facegp.models import chip
+from facegp.models.person import PersonModel
 from facegp.workflows.annotate.plan import Item
 from facegp.workflows.annotate.records import to_records
 
@@ -22,40 +26,41 @@ NO_BOX = (torch.nan,) * 4
 
 
 def fit_stills(
-    annotator: Annotator, items: list[Item], extras: tuple[str, ...], reduced: bool = True
+    models: Mapping[str, PersonModel],
+    fitter: Fitter,
+    extras: tuple[str, ...],
+    batch_size: int | None,
+    items: list[Item],
+    reduced: bool = True,
 ) -> list[Piece]:
-    """A photo is taken to be framed as the reference is. If that fails it, it is read again, larger."""
+    """A photo is taken to be framed as its reference is. If that fails it, it is read again, larger."""
     pieces: list[Piece] = []
-    again, framing = [], annotator.model.framing if reduced else 0
-    for batch in _decoded(items, min(ENOUGH, AIMED_UNIT / framing) if framing else ENOUGH, pieces):
+    again, decoded = [], _decoded(items, models, reduced, pieces)
+    for batch in in_batches(decoded, lambda each: each[1].numel(), BATCH_PIXELS):
         read, images, reductions = zip(*batch, strict=True)
-        factors = torch.tensor(reductions)
+        factors, own = torch.tensor(reductions), [models[item.person.name] for item in read]
         boxes = (torch.tensor([item.box or NO_BOX for item in read]) + 0.5) / factors[:, None] - 0.5
-        found = annotator.annotate(images, boxes).to("cpu")
-        sure = (found.unit >= LEAST_UNIT) & (found.verdict == Verdict.OK) & bool(annotator.model.typical)
+        found = annotate_people(own, fitter, images, boxes, batch_size).to("cpu")
+        sure = (found.unit >= LEAST_UNIT) & (found.verdict == Verdict.OK) & bool(own[0].typical)
         records = to_records(found.enlarged(factors), extras)
         for index, (item, final) in enumerate(zip(read, (sure | (factors == 1)).tolist(), strict=True)):
             if final or not reduced:
                 pieces.append(Piece(item.key, count=1, data=records[index].tobytes()))
             else:
                 again.append(item)
-    return pieces + (fit_stills(annotator, again, extras, reduced=False) if again else [])
+    return pieces + (fit_stills(models, fitter, extras, batch_size, again, reduced=False) if again else [])
 
 
 def _decoded(
-    items: list[Item], shortest: float, unread: list[Piece]
-) -> Iterator[list[tuple[Item, Tensor, int]]]:
-    """Batches of (item, grey image, its reduction), of bounded size. Failures are added to `unread`."""
-    batch, pixels = [], 0
+    items: list[Item], models: Mapping[str, PersonModel], reduced: bool, unread: list[Piece]
+) -> Iterator[tuple[Item, Tensor, int]]:
+    """Each item with its grey image and that image's reduction. Failures are added to `unread`."""
     for item in items:
+        framing = models[item.person.name].framing if reduced else 0
         try:
-            image, reduction = read_reduced(Path(item.image), shortest)
-            batch.append((item, image, reduction))
-            pixels += image.numel()
+            yield (
+                item,
+                *read_reduced(Path(item.image), min(ENOUGH, AIMED_UNIT / framing) if framing else ENOUGH),
+            )
         except InputError as error:
             unread.append(Piece(item.key, fault=str(error)))
-        if pixels > BATCH_PIXELS / 2:
-            yield batch
-            batch, pixels = [], 0
-    if batch:
-        yield batch

@@ -1,158 +1,119 @@
-"""What is left to fit, and a pool of threads that decodes and fits it, committing each result as it comes."""
+"""The workers that build people's models, decode their targets and fit them."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain, groupby, pairwise
-from pathlib import Path
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
 from tqdm import tqdm
 
-from facegp.annotator import Annotator
+from facegp.batching import grouped, in_batches
 from facegp.errors import InputError
-from facegp.io.journal import Journal, Piece, Shard
-from facegp.io.video import frame_count, is_video
+from facegp.fitting.fitter import Fitter
+from facegp.io.journal import Piece, Shard
+from facegp.models.cohort import kind
+from facegp.models.person import PersonModel
 from facegp.workflows.annotate.clips import Window, batches, fit_windows, windows
-from facegp.workflows.annotate.plan import Item, Person, Plan
+from facegp.workflows.annotate.parallel import can_fork, in_processes, in_threads, usable_cores
+from facegp.workflows.annotate.plan import Item, Person
 from facegp.workflows.annotate.stills import fit_stills
+from facegp.workflows.annotate.tasks import Lot, Task, cost, into_lots, people_of
 
-MOST_THREADS = 8  # on a CPU, more would only queue for Python's interpreter lock
-CPU_TASK, GPU_TASK = 64, 256  # stills in a task
+MOST_WORKERS = 16  # by default, since each takes some memory
+MOST_CPU_THREADS = 8  # in a process; more would only queue for Python's interpreter lock
+CPU_STILLS, GPU_STILLS = 64, 256  # in a batch
+CPU_REFERENCES, GPU_REFERENCES = 12, 48  # in a lot
 MISHAPS = (RuntimeError, ValueError, TypeError, IndexError, MemoryError)  # what one odd target may cause
 
-
-@dataclass(frozen=True)
-class Task:
-    """Some stills of one person, or one of their clips."""
-
-    items: list[Item]
-    first: int = 0  # the frame where a clip resumes
-
-    @property
-    def is_clip(self) -> bool:
-        return is_video(self.items[0].image)
-
-    def size(self) -> int:
-        """In images or frames. A clip's header may be wrong."""
-        if self.is_clip:
-            with suppress(InputError):
-                return max(1, (frame_count(Path(self.items[0].image)) or 0) - self.first)
-        return len(self.items)
-
-
-def unfinished(plan: Plan, state: Path, stills_each: int) -> list[Task]:
-    """The tasks that are left, person by person. A target that is listed twice is fitted once."""
-    by_person: dict[str, dict[bytes, Item]] = {}
-    for item in plan.targets:
-        if not (item.fault or item.person.fault):
-            by_person.setdefault(item.person.name, {}).setdefault(item.key, item)
-    tasks = []
-    with Journal(state) as journal:
-        for items in by_person.values():
-            left = [(item, n) for key, item in items.items() if (n := journal.next_frame(key)) is not None]
-            stills = [item for item, _ in left if not is_video(item.image)]
-            tasks += [Task(stills[n : n + stills_each]) for n in range(0, len(stills), stills_each)]
-            tasks += [Task([item], first) for item, first in left if is_video(item.image)]
-    return tasks
-
-
-def deal(tasks: list[Task], processes: int) -> list[list[Task]]:
-    """A share for each process. Each task goes to whichever has the least so far."""
-    shares: list[list[Task]] = [[] for _ in range(processes)]
-    loads = [0] * processes
-    for task in tasks:
-        rank = loads.index(min(loads))
-        shares[rank].append(task)
-        loads[rank] += task.size()
-    return shares
+Job = Callable[[], list[Piece]]
 
 
 @dataclass(frozen=True)
 class Crew:
-    """The threads of one process."""
+    """The workers of one device."""
 
-    annotator_of: Callable[[Person], Annotator]
+    models_of: Callable[[list[Person]], list[PersonModel | InputError]]
+    fitter: Fitter
     extras: tuple[str, ...]  # the further columns to keep
     device: torch.device
     workers: int | None = None
-    neighbours: int = 1  # the processes on this machine
+    batch_size: int | None = None
+    neighbours: int = 1  # the crews on this machine
+
+    @property
+    def stills_each(self) -> int:
+        return self.batch_size or (CPU_STILLS if self.device.type == "cpu" else GPU_STILLS)
+
+    def lots(self, tasks: list[Task], hands: int) -> list[Lot]:
+        return into_lots(tasks, hands, CPU_REFERENCES if self.device.type == "cpu" else GPU_REFERENCES)
 
     def work(self, tasks: list[Task], shard: Shard, quiet: bool = False) -> None:
-        with self._pool() as (pool, threads), tqdm(unit=" images", disable=quiet or None) as bar:
-            if not bar.disable:  # counting opens every clip
-                bar.reset(sum(task.size() for task in tasks))
-            running: deque[Future[list[Piece]]] = deque()
-            for future in chain(self._submitted(pool, tasks), [None]):
-                running += [future] if future else []
-                while len(running) > (threads + 1 if future else 0) or (running and running[0].done()):
-                    shard.add(pieces := running.popleft().result())
-                    bar.update(sum(max(piece.count, piece.first == 0) for piece in pieces))
+        """Commit each result as it comes."""
+        if not tasks:
+            return
+        cores, on_cpu = usable_cores(self.neighbours), self.device.type == "cpu"
+        workers = self.workers or min(cores, MOST_WORKERS)
+        lots = self.lots(tasks, hands := workers if on_cpu and can_fork() else 1)
+        processes, costs = min(hands, len(lots)), list(map(cost, lots))
+        # A lot that cannot be split, such as one long video, is shared by threads instead.
+        threads = workers if processes == 1 else max(1, round(workers * max(costs) / sum(costs)))
+        threads = min(threads, MOST_CPU_THREADS) if on_cpu else threads
+        results = in_processes(partial(self._worker, threads), lots, processes)
+        with _operator_threads(cores // workers), closing(results), _progress(tasks, quiet) as bar:
+            for pieces in results:
+                shard.add(pieces)
+                bar.update(sum(max(piece.count, piece.first == 0) for piece in pieces))
 
-    def _submitted(self, pool: ThreadPoolExecutor, tasks: list[Task]) -> Iterator[Future[list[Piece]]]:
-        by_person = [list(own) for _, own in groupby(tasks, lambda task: task.items[0].person.name)]
-        # The next person's model is asked for early, so that no thread waits for it.
-        annotators = (pool.submit(_inferring, self.annotator_of, own[0].items[0].person) for own in by_person)
-        for own, (annotator, _) in zip(by_person, pairwise(chain(annotators, [None])), strict=True):
-            assert annotator is not None
-            for task in own:
-                if not task.is_clip:
-                    yield pool.submit(_inferring, self._fit, fit_stills, annotator, task.items)
-            clips = [task for task in own if task.is_clip]
-            if clips and annotator.exception():  # there is no use in decoding them
-                yield pool.submit(
-                    self._fit, fit_windows, annotator, [Window(c.items[0], c.first) for c in clips]
-                )
-            else:
-                for batch in batches(window for c in clips for window in windows(c.items[0], c.first)):
-                    yield pool.submit(_inferring, self._fit, fit_windows, annotator, batch)
+    def _worker(self, threads: int, lots: Iterator[Lot]) -> Iterator[list[Piece]]:
+        return in_threads(self._jobs(lots), threads, partial(self._start_thread, torch.get_num_threads()))
 
-    def _fit(self, fit: Callable[..., list[Piece]], annotator: Future[Annotator], batch: list) -> list[Piece]:
-        """A batch that fails is fitted one by one, so that a target spoils no row but its own."""
-        try:
-            return fit(annotator.result(), batch, self.extras)
-        except torch.AcceleratorError:  # the device will fail on all the others too
-            raise
-        except MISHAPS as error:
-            if len(batch) == 1 or annotator.exception():
-                return [_failed(member, error) for member in batch]
-        return [piece for member in batch for piece in self._fit(fit, annotator, [member])]
+    def _jobs(self, lots: Iterator[Lot]) -> Iterator[Job]:
+        built: dict[str, PersonModel | Exception] = {}
+        for lot in lots:
+            people = people_of(lot)
+            built = {person.name: built[person.name] for person in people if person.name in built}
+            if new := [person for person in people if person.name not in built]:
+                made = _isolating(self.models_of, new, lambda _, error: error)
+                built |= zip((person.name for person in new), made, strict=True)
+            models = {name: model for name, model in built.items() if isinstance(model, PersonModel)}
+            for task in lot:
+                if isinstance(error := built[task.person.name], Exception):
+                    yield partial(list, [_failed(Window(item, task.first), error) for item in task.items])
+            tasks = [task for task in lot if task.person.name in models]
+            for alike in grouped(kind(models[task.person.name]) for task in tasks):
+                yield from self._batches([tasks[index] for index in alike], models)
 
-    @contextmanager
-    def _pool(self) -> Iterator[tuple[ThreadPoolExecutor, int]]:
-        """Whole batches in parallel use the cores better than each small operator in parallel does."""
-        cores, before = _cores(self.neighbours), torch.get_num_threads()
-        threads = self.workers or min(cores, MOST_THREADS if self.device.type == "cpu" else 2 * MOST_THREADS)
-        each = max(1, min(cores // threads, before))
-        torch.set_num_threads(each)
-        pool = ThreadPoolExecutor(threads, initializer=self._start_thread, initargs=(each,))
-        try:
-            yield pool, threads
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(before)
+    def _batches(self, tasks: list[Task], models: dict[str, PersonModel]) -> Iterator[Job]:
+        """For people of one kind. Clips are decoded as their batches are asked for."""
+        stills = partial(fit_stills, models, self.fitter, self.extras, self.batch_size)
+        for some in in_batches((task.items for task in tasks if not task.is_clip), len, self.stills_each):
+            yield partial(_isolating, stills, list(chain(*some)), _failed)
+        clips = partial(fit_windows, models, self.fitter, self.extras)
+        for batch in batches(w for task in tasks if task.is_clip for w in windows(task.items[0], task.first)):
+            yield partial(_isolating, clips, batch, _failed)
 
-    def _start_thread(self, cores: int) -> None:
-        torch.set_num_threads(cores)
+    def _start_thread(self, operator_threads: int) -> None:
+        torch.set_num_threads(operator_threads)
         if self.device.type == "cuda" and self.device.index is not None:
             torch.cuda.set_device(self.device)  # or every process would take memory on the first GPU too
 
 
-def _cores(neighbours: int) -> int:
-    """This process's share of the machine. Slurm has usually bound each of its tasks to their own."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 and "SLURM_CPUS_PER_TASK" in os.environ:
-        return min(usable, int(os.environ["SLURM_CPUS_PER_TASK"]))
-    return max(1, usable // neighbours)
-
-
-def _inferring(function: Callable[..., Any], *arguments: Any) -> Any:
-    with torch.inference_mode():  # the mode belongs to a thread
-        return function(*arguments)
+def _isolating(
+    function: Callable[[list], list], batch: list, failed: Callable[[Any, Exception], Any]
+) -> list:
+    """A batch that fails is done one by one, so that a member spoils no result but its own."""
+    try:
+        with torch.inference_mode():  # the mode belongs to a thread
+            return function(batch)
+    except torch.AcceleratorError:  # the device will fail on all the others too
+        raise
+    except MISHAPS as error:
+        if len(batch) == 1:
+            return [failed(batch[0], error)]
+    return [result for member in batch for result in _isolating(function, [member], failed)]
 
 
 def _failed(member: Item | Window, error: Exception) -> Piece:
@@ -162,3 +123,17 @@ def _failed(member: Item | Window, error: Exception) -> Piece:
     cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
     remedy = "check the file, its reference and the settings"
     return Piece(item.key, first, fault=f"{item.image} could not be fitted ({cause}); {remedy}")
+
+
+def _progress(tasks: list[Task], quiet: bool) -> tqdm:
+    return tqdm(total=sum(task.size for task in tasks), unit=" images", disable=quiet or None)
+
+
+@contextmanager
+def _operator_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(count, before)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

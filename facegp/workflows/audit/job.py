@@ -4,7 +4,7 @@ import csv
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,13 +14,14 @@ from omegaconf import DictConfig
 from torch import Tensor
 from tqdm import tqdm
 
+from facegp.batching import in_batches
 from facegp.enrolment.checks import NEAR_FACE, Sighting, fault
-from facegp.enrolment.references import sightings
-from facegp.errors import InputError
+from facegp.enrolment.sighting import Sought, labelled_faces
+from facegp.errors import InputError, attempt, where_sound
 from facegp.fitting.fitter import Fitter
+from facegp.geometry.album import BATCH, BATCH_PIXELS
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
-from facegp.geometry.pyramid import Pyramid
 from facegp.io.atomic import replacing
 from facegp.io.config import path_of
 from facegp.io.datasets import Example, imm
@@ -73,37 +74,38 @@ def audit(config: DictConfig) -> Counter[str]:
     if (output / TABLE).exists():
         _check_replaceable(output / TABLE)
     examples, markup = _examples(config), load_markup(config.markup) if config.markup else None
-    if markup is not None and markup.size != (size := examples[0].landmarks.size):
-        raise InputError(
-            f"{examples[0].image} has {size} points, but markup {markup.name} has {markup.size}; "
-            "name the right markup, or leave markup= out"
-        )
+    if markup is not None:
+        markup.check_size(examples[0].landmarks.size, examples[0].image)
     device = choose_device(config.device)
     prior, labeller = make_prior(config, device), build(config.labeller).to(device)
     with torch.no_grad():
-        seen = [look(example, prior, labeller) for example in tqdm(examples, unit=" images", disable=None)]
+        seen = list(look(tqdm(examples, unit=" images", disable=None), prior, labeller))
         checked = sorted(check(examples, seen, prior, markup), key=lambda row: -row.finding.score)
     return _write(checked, output)
 
 
-def look(example: Example, prior: Prior, labeller: Fitter) -> Seen | str:
-    """The labelled face, or why there is none to check against."""
+def look(examples: Iterable[Example], prior: Prior, labeller: Fitter) -> Iterator[Seen | str]:
+    """Each example's labelled face, or why there is none to check against."""
+    sought = (attempt(_sought, example) for example in examples)
+    for batch in in_batches(
+        sought, lambda each: each.image.numel() if isinstance(each, Sought) else 0, BATCH_PIXELS, BATCH
+    ):
+        outcomes = where_sound(lambda sound: map(_seen, sound, labelled_faces(sound, prior, labeller)), batch)
+        yield from (each if isinstance(each, Seen) else str(each) for each in outcomes)
+
+
+def _seen(sought: Sought, face: Sighting | None) -> Seen | str:
+    height, width = sought.image.shape[1:]
+    return "no face was found; it may be the wrong image" if face is None else Seen(face, (height, width))
+
+
+def _sought(example: Example) -> Sought:
     assert example.image is not None
-    points = example.landmarks.points[example.landmarks.visible]
-    if not len(points):
-        return "every point is hidden"
-    try:
-        pyramid = Pyramid(read_grey(example.image)[None].to(prior.shapes.mean.device))
-    except InputError as error:
-        return str(error)
-    faces = []
-    for face in sightings(pyramid, prior, labeller):
-        faces.append(Sighting(face.anchors.to(points), face.contours.to(points)))
-        if faces[-1].remoteness(points) < NEAR_FACE / 2:
-            break
-    if not faces:
-        return "no face was found; it may be the wrong image"
-    return Seen(min(faces, key=lambda face: float(face.remoteness(points))), pyramid.size)
+    if not len(points := example.landmarks.points[example.landmarks.visible]):
+        raise InputError("every point is hidden")
+    return Sought(
+        read_grey(example.image), points, lambda face: bool(face.remoteness(points) < NEAR_FACE / 2)
+    )
 
 
 def check(

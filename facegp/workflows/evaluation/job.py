@@ -76,11 +76,8 @@ def _read_truth(config: DictConfig) -> Source:
 def _markup(name: str | None, labels: Landmarks) -> Markup | None:
     """The one that is named, or a known one by which the labels' eyes and mouth make a face."""
     if name:
-        if (markup := load_markup(name)).size != labels.size:
-            raise InputError(
-                f"the truth has {labels.size} points, but markup {markup.name} has {markup.size}; "
-                "name the right markup, or none"
-            )
+        markup = load_markup(name)
+        markup.check_size(labels.size, "the truth")
         return markup
     for markup in map(load_markup, known_markups()):
         if markup.size == labels.size:

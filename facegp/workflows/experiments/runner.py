@@ -115,11 +115,8 @@ def _database(config: DictConfig, settings: tuple[str, ...] = (), markup_key: st
         raise InputError(
             f"an experiment must know what the points mean; give {markup_key}=NAME or a YAML file"
         )
-    if (markup := load_markup(config.markup)).size != examples[0].landmarks.size:
-        raise InputError(
-            f"{name} has {examples[0].landmarks.size} points, but markup {markup.name} has {markup.size}; "
-            f"give the right {markup_key}="
-        )
+    markup = load_markup(config.markup)
+    markup.check_size(examples[0].landmarks.size, name, f"give the right {markup_key}=")
     return Database(name, examples, markup, settings)
 
 

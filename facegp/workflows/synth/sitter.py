@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from facegp.annotator import to_grey
-from facegp.enrolment.attaching import attach
+from facegp.enrolment.attaching import attach, mirrored_in
 from facegp.enrolment.modeller import Modeller
 from facegp.enrolment.references import Reference, portray
+from facegp.errors import insist
 from facegp.geometry.depth import generic_depth
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.markup import Markup
@@ -46,12 +47,14 @@ class Sitter:
         """From a uint8 image [3, H, W] and its labels [Q], for views of `side` pixels."""
         prior, like = modeller.prior, modeller.prior.shapes.mean
         image = image.to(like.device)
-        portrait = portray(Reference(to_grey(image[None])[0], labels, markup, name), prior, modeller.labeller)
+        reference = Reference(to_grey(image[None])[0], labels, markup, name)
+        portrait = insist(portray([reference], prior, modeller.labeller)[0])
         to_face = alignment(Landmarks.from_points(portrait.shape), like, prior.markup)
         shape, own = to_face(portrait.shape), portrait.markup
         on_face = Landmarks(to_face(portrait.labels.points), portrait.labels.visible)
         markups = prior.markup, own
-        attachment = attach(shape[None], on_face[None], like.new_ones(1), shape, markups, modeller.parting)
+        given = mirrored_in(on_face[None], shape[None], *markups)
+        attachment = attach(shape[None], given, like.new_ones(1), shape, markups, modeller.parting)
 
         to_photo = Similarity(like.new_tensor([side / FRAMED_UNITS, 0]), like.new_tensor([0.5, 0.55]) * side)
         to_image = to_photo.inverse().then(to_face.inverse()).then(portrait.chip.to_image[0])

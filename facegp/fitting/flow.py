@@ -1,0 +1,98 @@
+"""Carrying landmarks to a frame by its pixels alone, from how they look in the frames around it.
+
+This is Lucas and Kanade's (1981) alignment of a patch at each landmark, after one of the whole face. It
+takes a tenth of a fit's time, and says whether the frame holds anything that its neighbours do not explain.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from facegp.fitting.solver import damped_step, mixed
+from facegp.geometry.markup import Markup
+from facegp.models import chip
+from facegp.models.chip import Chips
+from facegp.models.shape import basis
+
+SIDE = 64  # of the chips that patches are read from, in pixels
+PATCH, SPACING = 7, 0.02  # places along a patch, and the face-frame units between them
+UNIT = 2 * chip.UNIT / chip.SIDE  # on a chip's grid
+FAINT = 0.3  # of the mean patch's contrast, which a plain patch is taken to have
+NOISE = 0.015  # of the mean patch's contrast, which no alignment explains
+TELLING = 3  # so many of the worst inner patches decide whether a frame is explained
+
+
+@dataclass(frozen=True)
+class Flow:
+    tolerance: float  # the share of those patches' contrast that may be left unexplained
+    freedom: float  # a landmark's deviation from the whole face's motion, in face-frame units
+    reach: float  # the most that it may deviate
+
+    def __call__(
+        self, chips: Chips, shapes: Tensor, expected: Tensor, markup: Markup
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Move landmarks [F, N, 2], in the images' pixels, to where the chips show the `expected` patches.
+
+        Returns them, the `patches` that are there, and whether those are as expected [F].
+        """
+        template, slopes = _centred(expected[:, 1:-1, 1:-1]), _slopes(expected)
+        hessians = (slopes[:, :, None] * slopes[:, None]).sum(3).permute(0, 3, 1, 2)
+        contrast = template.square().mean(1)
+        usual = contrast.mean(1, keepdim=True) + 1e-7
+
+        def linearised(places: Tensor) -> tuple[Tensor, Tensor]:
+            residuals = _centred(_read(chips, places, PATCH - 2)) - template
+            precision = 1 / (residuals.square().mean(1) + NOISE * usual)[..., None]
+            return precision * (slopes * residuals[:, None]).sum(2).mT, precision[..., None] * hessians
+
+        places = chips.to_image.inverse()(shapes)
+        motions = basis(places, places.new_zeros(*places.shape, 0))
+        places = places + _rigid_step(*linearised(places), motions)
+        gradients, curvatures = linearised(places)
+        rigid, variance = _rigid_step(gradients, curvatures, motions), (self.freedom * UNIT) ** 2
+        gradients = gradients + (curvatures * rigid[..., None, :]).sum(-1)
+        own = damped_step(variance * gradients, variance * curvatures)
+
+        found = _read(chips, places := places + rigid + own, PATCH)
+        unexplained = (_centred(found[:, 1:-1, 1:-1]) - template).square().mean(1) / (
+            contrast + FAINT * usual
+        )
+        worst = unexplained[:, markup.inner].topk(TELLING).values.mean(1)
+        explained = (worst < self.tolerance) & (own.norm(dim=-1).amax(1) < self.reach * UNIT)
+        return chips.to_image(places), found, explained
+
+
+def patches(chips: Chips, shapes: Tensor) -> Tensor:
+    """The pixels [F, PATCH, PATCH, N] around landmarks [F, N, 2] that are given in the images' pixels."""
+    return _read(chips, chips.to_image.inverse()(shapes), PATCH)
+
+
+def _read(chips: Chips, places: Tensor, side: int) -> Tensor:
+    """[F, side, side, N]. With the landmarks last, every sum over a patch is a wide one."""
+    steps = (torch.arange(side, dtype=places.dtype, device=places.device) - (side - 1) / 2) * SPACING * UNIT
+    offsets = torch.cartesian_prod(steps, steps).flip(1).repeat(1, places.shape[1])
+    grid = (places.flatten(1)[:, None] + offsets).unflatten(-1, (-1, 2))
+    return grid_sample(chips.pixels, grid, padding_mode="border", align_corners=False)[:, 0].unflatten(
+        1, (side, side)
+    )
+
+
+def _centred(values: Tensor) -> Tensor:
+    """[F, s, s, N] to [F, s², N], less each patch's mean, so that a flicker changes nothing."""
+    return values.flatten(1, 2) - values.mean((1, 2))[:, None]
+
+
+def _slopes(values: Tensor) -> Tensor:
+    """[F, 2, s², N], along the grid's x and y, inside patches [F, s + 2, s + 2, N]."""
+    differences = values[:, 1:-1, 2:] - values[:, 1:-1, :-2], values[:, 2:, 1:-1] - values[:, :-2, 1:-1]
+    return torch.stack([_centred(each) for each in differences], 1) / (2 * SPACING * UNIT)
+
+
+def _rigid_step(gradients: Tensor, hessians: Tensor, motions: Tensor) -> Tensor:
+    """The Gauss-Newton step [F, N, 2] along motions [F, N, 2, 4], from each landmark's own quadratic."""
+    curved, flat = mixed(hessians, motions).flatten(1, 2), motions.flatten(1, 2)
+    system = flat.mT @ curved + 1e-3 * torch.eye(4, dtype=flat.dtype, device=flat.device)
+    amounts = torch.linalg.solve_ex(system, flat.mT @ gradients.flatten(1)[..., None]).result
+    return -(flat @ amounts).view_as(gradients)

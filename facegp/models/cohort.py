@@ -1,0 +1,69 @@
+"""Several people's models, so that all their faces are fitted as one batch."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import torch
+from torch import Tensor
+
+from facegp.batching import for_each
+from facegp.models.person import PersonModel
+from facegp.tensors import Batch, map_tensors
+
+Result = TypeVar("Result", bound=Batch)
+
+OWN_FIELDS = ("shape", "anchors", "shape3d", "attachment", "habits")  # the prior gives the rest
+OWN_PROPERTIES = ("descents", "detail_descent")  # which stand for the appearance, and are slow to make
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Who is sought in each of B images. The models must be of one `kind`."""
+
+    models: list[PersonModel]
+    person: Tensor  # [B], an index into the models
+
+    @classmethod
+    def of(cls, models: Sequence[PersonModel]) -> Self:
+        """From the model for each image."""
+        distinct = {id(model): model for model in models}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        person = torch.tensor([numbers[id(model)] for model in models], device=models[0].anchors.device)
+        return cls(list(distinct.values()), person)
+
+    @property
+    def first(self) -> PersonModel:
+        """It stands for all in what they share, such as the descriptor."""
+        return self.models[0]
+
+    def __getitem__(self, images: Any) -> Self:
+        return type(self)(self.models, self.person[images])
+
+    def map(self, function: Callable[..., Result], *batches: Any, appearance: bool = True) -> Result:
+        """`function(model, *batches)`, in which each of the batches' B members meets its own model.
+
+        Stacking the models' `appearance` takes a while, and a function that needs none may go without.
+        """
+        present, row, counts = self.person.unique(return_inverse=True, return_counts=True)
+        if len(present) == 1:
+            return function(self.models[int(present)], *batches)
+        # A row for each person, filled up by repeating their last member.
+        order, starts = row.argsort(stable=True), counts.cumsum(0) - counts
+        columns = torch.arange(width := int(counts.max()), device=row.device)
+        table = order[starts[:, None] + columns.minimum(counts[:, None] - 1)]
+        members = [map_tensors(lambda tensor, own=own: tensor.index_select(0, own), batches) for own in table]
+        names = OWN_FIELDS + (OWN_PROPERTIES if appearance else ())
+        parts = [{name: getattr(self.models[index], name) for name in names} for index in present.tolist()]
+        results = for_each(lambda own, theirs: function(self._with(own), *theirs), parts, members)
+        return results[0].cat(results)[row * width + order.argsort() - starts[row]]
+
+    def _with(self, parts: dict[str, Any]) -> PersonModel:
+        model = replace(self.first, appearance=[], detail=None)
+        vars(model).update(parts)  # where fields and cached properties both live
+        return model
+
+
+def kind(model: PersonModel) -> Hashable:
+    """Equal for models that may share a cohort: they come from one prior, and give as many points."""
+    return id(model.descriptor), id(model.calibration), model.size, model.attachment is None
