@@ -1,6 +1,7 @@
 """Making batches of things that come one at a time."""
 
 import math
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
@@ -12,6 +13,9 @@ from facegp.tensors import map_tensors
 
 Member = TypeVar("Member")
 Result = TypeVar("Result")
+
+# `vmap` loops over an operator that it cannot batch, which is right, and nothing that a user can mend.
+warnings.filterwarnings("ignore", "There is a performance drop because we have not yet implemented")
 
 
 def in_batches(

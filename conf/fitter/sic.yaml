@@ -21,13 +21,13 @@ retry:
   rolls: [0.0]
 follow:
   _target_: facegp.fitting.search.Search
-  views: 2
-  steps: [0, 1, 2]
-  keep: [2, 2, 2]
+  views: 1
+  steps: [0, 1, 4]
+  keep: [1, 1, 1]
 flow: # null fits every frame of a video
   _target_: facegp.fitting.flow.Flow
   tolerance: 0.1
-  freedom: 0.007
+  freedom: 0.005
   reach: 0.02
 locator: ${locator}
 inspector:

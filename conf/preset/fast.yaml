@@ -2,7 +2,8 @@
 # Fewer starts and steps, and no refinement of each point.
 fitter:
   search: {views: 2, steps: [1, 1, 1], keep: [1, 1, 1]}
-  follow: {views: 1, steps: [0, 1, 1]}
+  follow: {steps: [0, 1, 2]}
+  flow: {tolerance: 0.15}
   inspector: {trust: 2.0}
   sure_likeness: 0.04
   judge: {freedom: 0}

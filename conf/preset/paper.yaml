@@ -13,5 +13,6 @@ fitter:
     shape_prior: {weight: 0.0}
   search: {views: 1, shifts: [-0.1, 0.0, 0.1], steps: [8, 5, 5], keep: [9, 9, 1]}
   retry: null
-  follow: {views: 1, steps: [4, 4, 4]}
+  follow: {steps: [4, 4, 4]}
+  flow: null
   judge: {temperature: 0, freedom: 0}

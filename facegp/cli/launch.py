@@ -37,7 +37,7 @@ from facegp.io.config import (
 MALLOC_OPTIONS = {  # each with its number for `mallopt`, and its value
     "MALLOC_TRIM_THRESHOLD_": (-1, 2**29),
     "MALLOC_TOP_PAD_": (-2, 2**26),
-    "MALLOC_MMAP_THRESHOLD_": (-3, 2**25),
+    "MALLOC_MMAP_MAX_": (-4, 0),
 }
 FILE_WRITERS = ("train", "convert")  # their output may be a file
 

@@ -17,7 +17,7 @@ from facegp.models.chip import Chips
 from facegp.models.shape import basis
 
 SIDE = 64  # of the chips that patches are read from, in pixels
-PATCH, SPACING = 7, 0.02  # places along a patch, and the face-frame units between them
+PATCH, SPACING = 7, 0.03  # places along a patch, and the face-frame units between them
 UNIT = 2 * chip.UNIT / chip.SIDE  # on a chip's grid
 FAINT = 0.3  # of the mean patch's contrast, which a plain patch is taken to have
 NOISE = 0.015  # of the mean patch's contrast, which no alignment explains
@@ -32,10 +32,10 @@ class Flow:
 
     def __call__(
         self, chips: Chips, shapes: Tensor, expected: Tensor, markup: Markup
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor]:
         """Move landmarks [F, N, 2], in the images' pixels, to where the chips show the `expected` patches.
 
-        Returns them, the `patches` that are there, and whether those are as expected [F].
+        Returns them, and whether the patches there are as expected [F].
         """
         template, slopes = _centred(expected[:, 1:-1, 1:-1]), _slopes(expected)
         hessians = (slopes[:, :, None] * slopes[:, None]).sum(3).permute(0, 3, 1, 2)
@@ -55,13 +55,13 @@ class Flow:
         gradients = gradients + (curvatures * rigid[..., None, :]).sum(-1)
         own = damped_step(variance * gradients, variance * curvatures)
 
-        found = _read(chips, places := places + rigid + own, PATCH)
-        unexplained = (_centred(found[:, 1:-1, 1:-1]) - template).square().mean(1) / (
+        found = _read(chips, places := places + rigid + own, PATCH - 2)
+        unexplained = (_centred(found) - template).square().mean(1) / (
             contrast + FAINT * usual
         )
         worst = unexplained[:, markup.inner].topk(TELLING).values.mean(1)
         explained = (worst < self.tolerance) & (own.norm(dim=-1).amax(1) < self.reach * UNIT)
-        return chips.to_image(places), found, explained
+        return chips.to_image(places), explained
 
 
 def patches(chips: Chips, shapes: Tensor) -> Tensor:

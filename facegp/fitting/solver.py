@@ -95,7 +95,7 @@ def mixed(blocks: Tensor, motions: Tensor) -> Tensor:
     """blocks @ motions. A batched product is slow for thousands of 2×2 blocks."""
     if blocks.shape[-1] != 2:
         return blocks @ motions
-    return (blocks[..., :1] * motions[..., :1, :]).addcmul_(blocks[..., 1:], motions[..., 1:, :])
+    return (blocks[..., :1] * motions[..., :1, :]).addcmul(blocks[..., 1:], motions[..., 1:, :])
 
 
 def damped_step(gradients: Tensor, hessians: Tensor) -> Tensor:

@@ -55,47 +55,40 @@ class _Tracker:
     def between(self, before: Tensor, due: Tensor, after: Tensor) -> None:
         """Do the frames `due` [F], each from whichever of its neighbours [F] are good."""
         before, after = before.where(self._is_ok(before), after), after.where(self._is_ok(after), before)
-        share = ((due - before) / (after - before).clamp_min(1)).clamp(0, 1).to(self.patches)
-        guess = self.result[before].blended(self.result[after], share)
-        if self.fitter.flow is not None and len(both := (before < after).nonzero()[:, 0]):
-            expected = self.patches[before[both]].lerp(
-                self.patches[after[both]], share[both, None, None, None]
-            )
-            guess = guess.put(both, self._carry(due[both], guess[both], expected))
-        left = ~self._is_ok(due) & (guess.verdict == Verdict.OK)
-        self._follow(due[left], guess.shape[left])
+        if len(guided := self._is_ok(before).nonzero()[:, 0]):
+            self._from_guess(before[guided], due[guided], after[guided])
         self.search(due[~self._is_ok(due)])
 
     def search(self, due: Tensor) -> None:
         for first in range(0, len(due), MOST_SEARCHED):
             some = due[first : first + MOST_SEARCHED]
-            self._keep(
-                some, self.fitter.annotate(self.cohort[some], Album.of(self.frames.index_select(0, some)))
-            )
+            found = self.fitter.annotate(self.cohort[some], Album.of(self.frames.index_select(0, some)))
+            self.result = self.result.put(some, found)
+            if len(good := some[found.verdict == Verdict.OK]):
+                self._remember(good, self._chips(good, self.result.shape[good]))
 
-    def _carry(self, due: Tensor, guess: Annotations, expected: Tensor) -> Annotations:
-        """Keep the frames that their neighbours explain. Returns better guesses for all."""
-        assert self.fitter.flow is not None
-        shapes, patches, explained = self.fitter.flow(
-            self._chips(due, guess.shape), guess.shape, expected, self.markup
-        )
-        if len(kept := explained.nonzero()[:, 0]):
-            moved = self.cohort[due[kept]].map(reshaped, guess[kept], shapes[kept], appearance=False)
-            self.result = self.result.put(due[kept], moved)
-            self.patches = self.patches.index_copy(0, due[kept], patches[kept])
-        return replace(guess, shape=shapes)
+    def _from_guess(self, before: Tensor, due: Tensor, after: Tensor) -> None:
+        """A frame with one good neighbour has it both `before` and `after`."""
+        share = ((due - before) / (after - before).clamp_min(1)).clamp(0, 1).to(self.patches)
+        guess = self.result[before].blended(self.result[after], share)
+        chips, shapes, carried = self._chips(due, guess.shape), guess.shape, torch.zeros_like(guess.fitted)
+        if self.fitter.flow is not None:
+            expected = self.patches[before].lerp(self.patches[after], share[:, None, None, None])
+            shapes, explained = self.fitter.flow(chips, shapes, expected, self.markup)
+            carried = explained & (before < after)
+        if len(some := carried.nonzero()[:, 0]):
+            moved = self.cohort[due[some]].map(reshaped, guess[some], shapes[some], appearance=False)
+            self.result = self.result.put(due[some], moved)
+        if len(some := (~carried).nonzero()[:, 0]):
+            found = self.fitter.followed(self.cohort, self.album, due[some], shapes[some])
+            arrived = (found.shape - shapes[some]).norm(dim=-1).mean(1) < ASTRAY * found.unit
+            self.result = self.result.put(due[some[arrived]], found[arrived])
+        if (after - before != 2).any():  # or no frame is left that would have these for neighbours
+            self._remember(due, chips)
 
-    def _follow(self, due: Tensor, shapes: Tensor) -> None:
-        if len(due):
-            found = self.fitter.followed(self.cohort, self.album, due, shapes)
-            arrived = (found.shape - shapes).norm(dim=-1).mean(1) < ASTRAY * found.unit
-            self._keep(due[arrived], found[arrived])
-
-    def _keep(self, due: Tensor, found: Annotations) -> None:
-        self.result = self.result.put(due, found)
-        if self.fitter.flow is not None and (good := found.verdict == Verdict.OK).any():
-            patches = flow.patches(self._chips(due[good], found.shape[good]), found.shape[good])
-            self.patches = self.patches.index_copy(0, due[good], patches)
+    def _remember(self, frames: Tensor, chips: Chips) -> None:
+        patches = flow.patches(chips, self.result.shape[frames].nan_to_num())
+        self.patches = self.patches.index_copy(0, frames, patches)
 
     def _chips(self, due: Tensor, shapes: Tensor) -> Chips:
         return Chips.cut(self.album, due, self.markup.anchor_points(shapes), flow.SIDE)

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
-from kornia.geometry.transform import remap
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
 from facegp.geometry.mesh import barycentric_maps, signed_areas
 
 
 def sample(images: Tensor, points: Tensor) -> Tensor:
     """Bilinear values [B, C, h, w] of images [B, C, H, W] at points [B, h, w, 2]. The border repeats."""
-    return remap(images, points[..., 0], points[..., 1], padding_mode="border", align_corners=True)
+    scale = (2 / points.new_tensor(images.shape[:1:-1]).sub(1).clamp_min(1)).repeat(points.shape[2])
+    grid = (points.flatten(2) * scale - 1).unflatten(2, (-1, 2))  # whole rows, since a short axis is slow
+    return grid_sample(images, grid, padding_mode="border", align_corners=True)
 
 
 def pixel_grid(size: tuple[int, int], like: Tensor) -> Tensor:

@@ -28,6 +28,8 @@ VIDEO_SUFFIXES = (
 # FFmpeg goes by content, and its other formats include playlists that name further files and addresses.
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,asf,flv,ogg,mxf,yuv4mpegpipe"
 DEFAULT_RATE = 25.0
+THREADED_PIXELS = 2**18  # smaller frames take longer to hand to a thread than to decode
+AS_STORED = {"src_color_range": "JPEG", "dst_color_range": "JPEG"}
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,18 @@ def frame_size(path: Path) -> tuple[int, int]:
     return height, width
 
 
-def read_frames(path: Path, colour: bool = False) -> Iterator[Frame]:
-    """Every frame in order, grey or RGB. A damaged file yields what it can, then raises `InputError`."""
+def read_frames(path: Path, colour: bool = False, raw: bool = False) -> Iterator[Frame]:
+    """Every frame in order, grey or RGB. A damaged file yields what it can, then raises `InputError`.
+
+    `raw` grey is the stored luma, which is quicker to read. It mostly runs from 16 to 235.
+    """
     import av
 
     with _opened(path) as stream:
-        stream.codec_context.thread_type = "AUTO"
-        converter = av.video.reformatter.VideoReformatter()
+        decoder = stream.codec_context
+        decoder.thread_type = "AUTO" if decoder.width * decoder.height > THREADED_PIXELS else "NONE"
+        target = {"format": "rgb24" if colour else "gray"} | (AS_STORED if raw else {})
+        converter: Any = av.video.reformatter.VideoReformatter()
         step, start, time, count, cause = 1 / _rate(stream), None, 0.0, 0, ""
         try:
             for picture in _decode(stream):
@@ -78,7 +85,7 @@ def read_frames(path: Path, colour: bool = False) -> Iterator[Frame]:
                     time = clock - start
                 else:  # raw streams have no clock, and that of joined recordings runs back
                     time += step
-                yield Frame(count, time, _upright(picture, converter, colour))
+                yield Frame(count, time, _upright(converter.reformat(picture, **target), picture.rotation))
                 count += 1
         except (av.FFmpegError, EOFError) as error:
             cause = getattr(error, "strerror", None) or str(error)
@@ -206,9 +213,8 @@ def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
     return None if ticks is None or stream.time_base is None else float(ticks * stream.time_base)
 
 
-def _upright(picture: "av.VideoFrame", converter: Any, colour: bool) -> Tensor:
-    array = converter.reformat(picture, format="rgb24" if colour else "gray").to_ndarray()
-    array = np.rot90(np.atleast_3d(array), round(picture.rotation / 90))
+def _upright(picture: "av.VideoFrame", degrees: float) -> Tensor:
+    array = np.rot90(np.atleast_3d(picture.to_ndarray()), round(degrees / 90))
     return torch.from_numpy(array.transpose(2, 0, 1).copy())
 
 

@@ -16,11 +16,13 @@ from torch.linalg import vector_norm
 from facegp.models.appearance import Appearance
 from facegp.models.samplers import Sampler
 
+LANES = 16  # a product is a quarter faster if its columns are a multiple of this
+
 
 @dataclass(frozen=True)
 class Descent:
     negated: Tensor  # [K, V, D], minus the templates
-    projector: Tensor  # [K, D, M + V·L + L·M]: Q, T′W and Q′W
+    projector: Tensor  # [K, D, M + V·L + L·M]: Q, T′W and Q′W; then zeros
     constant: Tensor  # [K, V, L·L]: T′WT′ᵀ
     linear: Tensor  # [K, V, L·L·M]: T′WQ′ᵀ and its transpose
     quadratic: Tensor  # [K, M, L·L·M]: Q′WQ′ᵀ
@@ -37,9 +39,10 @@ class Descent:
         own, modal = projected[:, :views], projected[:, views:]
         cross = torch.einsum("knid,kmjd->knijm", projected, slopes[:, views:])
         rows = [values, own.flatten(1, 2), modal.transpose(1, 2).flatten(1, 2)]
+        spare = -sum(block.shape[1] for block in rows) % LANES
         return cls(
             negated=templates[:, :, 0].neg().contiguous(),
-            projector=torch.cat(rows, 1).mT.contiguous(),
+            projector=torch.cat([block.mT for block in rows] + [values.new_zeros(len(values), values.shape[2], spare)], 2),
             constant=(own @ slopes[:, :views].mT).flatten(2),
             linear=(cross[:, :views] + cross[:, :views].transpose(2, 3)).flatten(2),
             quadratic=cross[:, views:].flatten(2),
@@ -62,14 +65,14 @@ class Descent:
         """The `misfit`, JWr [K, m, L] and JWJᵀ [K, m, L, L]. The project-out variant takes J = T′."""
         (regions, count, _), modes, views = residuals.shape, self.quadratic.shape[1], self.negated.shape[1]
         motions = round(self.constant.shape[-1] ** 0.5)
-        cuts = [modes, modes + views * motions]
+        cuts = [modes, modes + views * motions, modes + (views + modes) * motions]
         projector = self.projector if simultaneous else self.projector[..., : cuts[1]]
-        weights, by_view, by_mode = (residuals @ projector).tensor_split(cuts, -1)
+        weights, by_view, by_mode, _ = (residuals @ projector).tensor_split(cuts, -1)
         columns = view[:, None] * motions + torch.arange(motions, device=view.device)
         gradient = by_view.gather(2, columns.expand(regions, -1, -1))
         hessian = self.constant.index_select(1, view)
         if simultaneous and modes:
-            blocks = self.linear.index_select(1, view).baddbmm_(weights, self.quadratic)
+            blocks = self.linear.index_select(1, view).baddbmm(weights, self.quadratic)
             rows = torch.cat([by_mode, blocks], -1).unflatten(-1, (-1, modes))
             extra = (rows * weights[:, :, None]).sum(-1)
             gradient, hessian = gradient + extra[..., :motions], hessian + extra[..., motions:]

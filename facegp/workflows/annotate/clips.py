@@ -20,7 +20,7 @@ from facegp.models.person import PersonModel
 from facegp.workflows.annotate.plan import Item
 from facegp.workflows.annotate.records import to_records
 
-MOST_FRAMES, MOST_PIXELS = 16 * STRETCH + 1, 2**26  # in a window, and in a batch of short ones
+MOST_FRAMES, MOST_PIXELS = 32 * STRETCH + 1, 2**27  # in a window, and in a batch of short ones
 
 
 @dataclass
@@ -37,7 +37,7 @@ def windows(item: Item, first: int = 0) -> Iterator[Window]:
     """A clip's windows from frame `first` on. The earlier frames are decoded too, as seeking is inexact."""
     window = Window(item)
     try:
-        for frame in read_frames(Path(item.image)):
+        for frame in read_frames(Path(item.image), raw=True):  # features ignore brightness and contrast
             if not _go_together(window.frames, [frame]):
                 if window.first >= first:
                     yield window
