@@ -56,9 +56,7 @@ class Flow:
         own = damped_step(variance * gradients, variance * curvatures)
 
         found = _read(chips, places := places + rigid + own, PATCH - 2)
-        unexplained = (_centred(found) - template).square().mean(1) / (
-            contrast + FAINT * usual
-        )
+        unexplained = (_centred(found) - template).square().mean(1) / (contrast + FAINT * usual)
         worst = unexplained[:, markup.inner].topk(TELLING).values.mean(1)
         explained = (worst < self.tolerance) & (own.norm(dim=-1).amax(1) < self.reach * UNIT)
         return chips.to_image(places), explained

@@ -1,6 +1,6 @@
 """Following people through a window of video, by halving the gaps between the frames that are done."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -73,7 +73,8 @@ class _Tracker:
         guess = self.result[before].blended(self.result[after], share)
         chips, shapes, carried = self._chips(due, guess.shape), guess.shape, torch.zeros_like(guess.fitted)
         if self.fitter.flow is not None:
-            expected = self.patches[before].lerp(self.patches[after], share[:, None, None, None])
+            earlier, later = (self.patches.index_select(0, frames) for frames in (before, after))
+            expected = earlier.lerp(later, share[:, None, None, None])
             shapes, explained = self.fitter.flow(chips, shapes, expected, self.markup)
             carried = explained & (before < after)
         if len(some := carried.nonzero()[:, 0]):
@@ -88,7 +89,7 @@ class _Tracker:
 
     def _remember(self, frames: Tensor, chips: Chips) -> None:
         patches = flow.patches(chips, self.result.shape[frames].nan_to_num())
-        self.patches = self.patches.index_copy(0, frames, patches)
+        self.patches.index_copy_(0, frames, patches)
 
     def _chips(self, due: Tensor, shapes: Tensor) -> Chips:
         return Chips.cut(self.album, due, self.markup.anchor_points(shapes), flow.SIDE)
@@ -105,4 +106,4 @@ def find_cuts(frames: Tensor, before: Tensor | None = None) -> Tensor:
     if before is not None and before.shape == frames.shape[1:]:
         previous = before[None, :, ::step, ::step].flatten(1).to(sparse)
     changes = sparse.diff(dim=0, prepend=previous).abs().mean(1)
-    return changes > CUT * sparse.std(1, correction=0)
+    return changes > CUT * (sparse - sparse.mean(1, keepdim=True)).square().mean(1).sqrt()

@@ -1,5 +1,6 @@
 """Images of any sizes as one batch."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -69,7 +70,7 @@ class Album:
 
 def canvas_size(image: Tensor) -> tuple[int, int, int]:
     """The (channels, height, width) that an image [C, H, W] is padded to, whatever others are with it."""
-    height, width = (next(side for side in SIDES if side >= own) for own in image.shape[1:])
+    height, width = (SIDES[bisect_left(SIDES, own)] for own in image.shape[1:])
     return len(image), height, width
 
 

@@ -24,46 +24,56 @@ def pixel_grid(size: tuple[int, int], like: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def rasterise(points: Tensor, triangles: Tensor, size: tuple[int, int]) -> Tensor:
+def rasterise(
+    points: Tensor, triangles: Tensor, size: tuple[int, int], front: Tensor | None = None
+) -> Tensor:
     """Which of the triangles [T, 3] over points [B, N, 2] covers each pixel: [B, height, width], or -1.
 
-    Where the mesh folds, the triangle with the largest signed area is on top. Each triangle is cut into
-    one span for each row, so the work grows with the pixels and not with pixels × triangles.
+    Where the mesh folds, the triangle with the largest signed area is on top, though those in `front` [T]
+    hide all others. Each triangle is cut into one span for each row, so the work grows with the pixels and
+    not with pixels × triangles.
     """
     height, width = size
     order = signed_areas(points, triangles).argsort(-1)
+    if front is not None:
+        order = order.gather(1, front[order].byte().argsort(dim=1, stable=True))
     corners = points[:, triangles].take_along_dim(order[..., None, None], 1).flatten(0, 1).nan_to_num()
     corners = corners.take_along_dim(corners[..., 1:].argsort(1), 1)
     slack = 1e-3  # closes the cracks that rounding would leave between neighbours
 
-    top, bottom = corners[:, 0, 1] - slack, corners[:, 2, 1] + slack
-    owner, rows = _whole_numbers_between(top, bottom, height)
-    upper, middle, lower = corners[owner].unbind(1)
+    first_row, counts = _whole_numbers_between(corners[:, 0, 1] - slack, corners[:, 2, 1] + slack, height)
+    owner, rows = _runs(first_row, counts)
+    upper, middle, lower = (corner.index_select(1, owner) for corner in corners.permute(1, 2, 0).contiguous())
+    level = rows.to(corners.dtype)
 
     def crossing(start: Tensor, end: Tensor) -> Tensor:
-        along = ((rows - start[:, 1]) / (end[:, 1] - start[:, 1]).clamp_min(1e-9)).clamp(0, 1)
-        return torch.lerp(start[:, 0], end[:, 0], along)
+        along = ((level - start[1]) / (end[1] - start[1]).clamp_min(1e-9)).clamp(0, 1)
+        return torch.lerp(start[0], end[0], along)
 
     long_side = crossing(upper, lower)
-    short_side = torch.where(rows < middle[:, 1], crossing(upper, middle), crossing(middle, lower))
+    short_side = torch.where(level < middle[1], crossing(upper, middle), crossing(middle, lower))
     left, right = long_side.minimum(short_side) - slack, long_side.maximum(short_side) + slack
-    span, columns = _whole_numbers_between(left, right, width)
+    first_column, counts = _whole_numbers_between(left, right, width)
+    span, pixels = _runs((owner // len(triangles) * height + rows) * width + first_column, counts)
 
-    row_starts = (owner // len(triangles) * height + rows) * width
-    ranks = order.new_zeros(len(points) * height * width)
-    ranks.scatter_reduce_(0, row_starts[span] + columns, (owner % len(triangles) + 1)[span], "amax")
-    lookup = torch.nn.functional.pad(order, (1, 0), value=-1)
-    return lookup.gather(1, ranks.view(len(points), -1)).view(-1, height, width)
+    # The owners are numbered from the bottom up, so the highest is on top.
+    uppermost = owner.new_zeros(len(points) * height * width)
+    uppermost.scatter_reduce_(0, pixels, (owner + 1).index_select(0, span), "amax")
+    lookup = torch.nn.functional.pad(order.flatten(), (1, 0), value=-1)
+    return lookup.index_select(0, uppermost).view(-1, height, width)
 
 
 def _whole_numbers_between(low: Tensor, high: Tensor, limit: int) -> tuple[Tensor, Tensor]:
-    """Each whole number of range(limit) in each interval, as (the interval's index, the number)."""
+    """The first number of range(limit) in each interval, and how many there are."""
     first = low.ceil().clamp(0, limit).long()
-    counts = (high.floor().clamp(-1, limit - 1).long() - first + 1).clamp_min(0)
-    interval = torch.repeat_interleave(counts)
-    return interval, torch.arange(len(interval), device=low.device) + (first + counts - counts.cumsum(0))[
-        interval
-    ]
+    return first, (high.floor().clamp(-1, limit - 1).long() - first + 1).clamp_min(0)
+
+
+def _runs(first: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Every member of some runs of consecutive numbers, as (the run's index, the number)."""
+    run = torch.repeat_interleave(counts)
+    offsets = (first + counts - counts.cumsum(0)).index_select(0, run)
+    return run, offsets.add_(torch.arange(len(run), device=run.device))
 
 
 def pull_back(source: Tensor, targets: Tensor, triangles: Tensor, cover: Tensor) -> Tensor:
@@ -77,10 +87,11 @@ def pull_back(source: Tensor, targets: Tensor, triangles: Tensor, cover: Tensor)
     identity = torch.eye(2, dtype=source.dtype, device=source.device).expand(len(targets), 2, 2)
     outside = torch.cat([identity, (source - targets).mean(1)[..., None]], -1)
     table = torch.cat([outside[:, None], affines], 1).flatten(2)
-    index = cover + 1 + table.shape[1] * torch.arange(len(targets), device=cover.device)[:, None, None]
-    a, b, c, d, e, f = table.flatten(0, 1).index_select(0, index.flatten()).view(*cover.shape, 6).unbind(-1)
-    x, y = pixel_grid((cover.shape[1], cover.shape[2]), source).unbind(-1)
-    return torch.stack([a * x + b * y + c, d * x + e * y + f], -1)
+    index = cover + (1 + table.shape[1] * torch.arange(len(targets), device=cover.device))[:, None, None]
+    columns = table.flatten(0, 1).T.contiguous()
+    a, b, c, d, e, f = (column.index_select(0, index.flatten()).view_as(cover) for column in columns)
+    x, y = pixel_grid((cover.shape[1], cover.shape[2]), source).permute(2, 0, 1).contiguous()
+    return torch.stack([c.addcmul(a, x).addcmul(b, y), f.addcmul(d, x).addcmul(e, y)], -1)
 
 
 def render(

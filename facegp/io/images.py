@@ -6,7 +6,6 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from facegp.errors import InputError
 from facegp.io.atomic import unwritable
 from facegp.io.limits import MAX_PIXELS, check_file, check_pixels, unreadable
 
+# Only photographic formats: Pillow would hand a PostScript file named .jpg to Ghostscript.
 SUFFIXES = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
     "PNG": (".png",),
@@ -117,7 +117,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     check_file(Path(path))
     try:
         # Given a name, Pillow maps a grey TIFF into memory, and scrambles it if it is stored on its side.
-        with open(path, "rb") as file, Image.open(file, formats=_decoders()) as image:
+        with open(path, "rb") as file, Image.open(file, formats=list(SUFFIXES)) as image:
             check_pixels(path, image.height, image.width)
             image.decodermaxblock = 2**20  # most photos then need one call
             yield image
@@ -131,13 +131,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} is not an image that facegp reads; save it as JPEG or PNG") from None
     except Exception as error:  # Pillow's decoders report damage with many types of exception
         raise InputError(f"{path} is truncated or damaged ({error}); copy or export it again") from None
-
-
-@cache
-def _decoders() -> list[str]:
-    """Only photographic formats: Pillow would hand a PostScript file named .jpg to Ghostscript."""
-    Image.init()
-    return [name for name in SUFFIXES if name in Image.OPEN]
 
 
 def _orientation(image: Image.Image) -> int:

@@ -37,12 +37,12 @@ class Subspace:
 
     def whitened(self) -> Tensor:
         """Jets Q [K, M, 3, D] whose values make I − QᵀQ the precision, times the noise (Woodbury)."""
-        modes = self.modes if self.modes.is_mps else self.modes.double()  # a pooled model's noise is tiny
-        values = modes[:, :, 0]
-        inner = values @ values.mT + torch.diag_embed(self.noise[:, None].expand(values.shape[:2]))
-        factor = torch.linalg.cholesky_ex(inner).L
-        solved = torch.linalg.solve_triangular(factor, modes.flatten(2), upper=False)
-        return solved.to(self.modes).view_as(self.modes)
+        values = self.modes[:, :, 0]
+        values = values if values.is_mps else values.double()  # a pooled model's noise is tiny
+        identity = torch.eye(values.shape[1], dtype=values.dtype, device=values.device)
+        factor = torch.linalg.cholesky_ex(values @ values.mT + self.noise[:, None, None] * identity).L
+        mixing = torch.linalg.solve_triangular(factor, identity, upper=False).to(self.modes)
+        return (mixing @ self.modes.flatten(2)).view(self.modes.shape)
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ from torch.linalg import vector_norm
 from facegp.models.appearance import Appearance
 from facegp.models.samplers import Sampler
 
-LANES = 16  # a product is a quarter faster if its columns are a multiple of this
+LANES = 16  # a product is a quarter faster if its outputs are a multiple of this
 
 
 @dataclass(frozen=True)
 class Descent:
     negated: Tensor  # [K, V, D], minus the templates
-    projector: Tensor  # [K, D, M + V·L + L·M]: Q, T′W and Q′W; then zeros
+    projector: Tensor  # [K, M + V·L + L·M, D]: Q, T′W and Q′W; then zeros
     constant: Tensor  # [K, V, L·L]: T′WT′ᵀ
     linear: Tensor  # [K, V, L·L·M]: T′WQ′ᵀ and its transpose
     quadratic: Tensor  # [K, M, L·L·M]: Q′WQ′ᵀ
@@ -33,19 +33,20 @@ class Descent:
     def of(cls, appearance: Appearance, sampler: Sampler, basis: Tensor) -> Self:
         """`basis` [N, 2, P] is how the parameters move the mean shape."""
         templates, whitened = appearance.templates.transpose(0, 1), appearance.variation.whitened()
-        values, views = whitened[:, :, 0], templates.shape[1]
-        slopes = sampler.steepest_descent(torch.cat([templates, whitened], 1)[:, :, 1:], basis)
-        projected = (slopes.flatten(1, 2) - slopes.flatten(1, 2) @ values.mT @ values).view_as(slopes)
-        own, modal = projected[:, :views], projected[:, views:]
-        cross = torch.einsum("knid,kmjd->knijm", projected, slopes[:, views:])
-        rows = [values, own.flatten(1, 2), modal.transpose(1, 2).flatten(1, 2)]
-        spare = -sum(block.shape[1] for block in rows) % LANES
+        values, (regions, views), modes = whitened[:, :, 0], templates.shape[:2], whitened.shape[1]
+        own, modal = (sampler.steepest_descent(jets[:, :, 1:], basis) for jets in (templates, whitened))
+        motions, size = own.shape[2:]
+        slopes = torch.cat([*own.unbind(1), *modal.unbind(2)], 1)  # [K, V·L + L·M, D]
+        projected = slopes.baddbmm(slopes @ values.mT, values, alpha=-1)
+        cut, spare = views * motions, values.new_zeros(regions, -(modes + slopes.shape[1]) % LANES, size)
+        with_views, with_modes = (projected @ slopes[:, cut:].mT).tensor_split([cut], 1)
+        with_views = with_views.view(regions, views, motions, motions, modes)
         return cls(
             negated=templates[:, :, 0].neg().contiguous(),
-            projector=torch.cat([block.mT for block in rows] + [values.new_zeros(len(values), values.shape[2], spare)], 2),
-            constant=(own @ slopes[:, :views].mT).flatten(2),
-            linear=(cross[:, :views] + cross[:, :views].transpose(2, 3)).flatten(2),
-            quadratic=cross[:, views:].flatten(2),
+            projector=torch.cat([values, projected, spare], 1),
+            constant=(projected[:, :cut].unflatten(1, (views, motions)) @ own.mT).flatten(2),
+            linear=(with_views + with_views.transpose(2, 3)).flatten(2),
+            quadratic=with_modes.unflatten(1, (motions, modes)).transpose(1, 2).flatten(2),
             noise=appearance.variation.noise[:, None],
             trust=appearance.trust.T,
         )
@@ -57,7 +58,7 @@ class Descent:
     def misfit(self, residuals: Tensor, weights: Tensor | None = None) -> Tensor:
         """rᵀWr for each feature, in noise variances: [K, m]. It is near 1 where the model is right."""
         if weights is None:
-            weights = residuals @ self.projector[..., : self.quadratic.shape[1]]
+            weights = residuals @ self.projector[:, : self.quadratic.shape[1]].mT
         unexplained = vector_norm(residuals, dim=-1).square() - vector_norm(weights, dim=-1).square()
         return unexplained.clamp_min(0) / (self.noise * residuals.shape[-1])
 
@@ -66,8 +67,8 @@ class Descent:
         (regions, count, _), modes, views = residuals.shape, self.quadratic.shape[1], self.negated.shape[1]
         motions = round(self.constant.shape[-1] ** 0.5)
         cuts = [modes, modes + views * motions, modes + (views + modes) * motions]
-        projector = self.projector if simultaneous else self.projector[..., : cuts[1]]
-        weights, by_view, by_mode, _ = (residuals @ projector).tensor_split(cuts, -1)
+        projector = self.projector if simultaneous else self.projector[:, : cuts[1]]
+        weights, by_view, by_mode, _ = (residuals @ projector.mT).tensor_split(cuts, -1)
         columns = view[:, None] * motions + torch.arange(motions, device=view.device)
         gradient = by_view.gather(2, columns.expand(regions, -1, -1))
         hessian = self.constant.index_select(1, view)

@@ -71,12 +71,10 @@ def _warp(image: Tensor, shapes: Tensor, layout: Tensor, markup: Markup, size: t
 
     triangles = triangulate(torch.cat([layout, around[0]]))
     on_face = (triangles < len(source) - RING).all(1)
-    face, background = triangles[on_face], triangles[~on_face]
     # Any triangle of the ring carries its rigid motion, which serves for the pixels beyond it.
     beyond = len(source) - RING + triangles.new_tensor([[0, RING // 3, 2 * RING // 3]])
 
     # Where a turn folds the far cheek, the face must hide the background, whose triangles are larger.
-    front, back = rasterise(targets, face, size), rasterise(targets, background, size)
-    cover = torch.where(front >= 0, front + len(background), back).add_(1)
-    origins = pull_back(source, targets, torch.cat([beyond, background, face]), cover)
+    cover = rasterise(targets, triangles, size, front=on_face).add_(1)
+    origins = pull_back(source, targets, torch.cat([beyond, triangles]), cover)
     return sample(image.expand(len(targets), -1, -1, -1), origins)

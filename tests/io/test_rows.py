@@ -5,14 +5,12 @@ import numpy as np
 import pytest
 
 from facegp.errors import InputError
-from facegp.io.labels import Row, RowWriter, header, read_rows
+from facegp.io.labels import Row, header, read_rows, write_rows
 
 
 def write(path, rows, points, extras=()):
     with open(path, "w", newline="", encoding="utf-8") as file:
-        writer = RowWriter(file, points, extras)
-        for row in rows:
-            writer.write(row)
+        write_rows(file, rows, points, extras)
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file, strict=True))
 

@@ -10,7 +10,7 @@ from facegp.errors import InputError
 from facegp.geometry.landmarks import Landmarks
 from facegp.io.config import configure
 from facegp.io.datasets import from_manifest
-from facegp.io.labels import Face, Row, RowWriter, write_faces
+from facegp.io.labels import Face, Row, write_faces, write_rows
 from facegp.workflows.evaluation import report
 from facegp.workflows.evaluation.job import evaluate
 from facegp.workflows.evaluation.matching import match
@@ -38,14 +38,13 @@ def off(example, percent):
 def write_run(folder, examples, percent, statuses=None):
     """A run whose references are the frontal photos, and whose fits are all so far off."""
     folder.mkdir(parents=True)
+    rows = []
+    for index, example in enumerate(examples):
+        status = (statuses or {}).get(index, "reference" if example.view == "frontal" else "ok")
+        points = None if status == "no_face" else off(example, percent * (status != "reference")).numpy()
+        rows.append(Row(str(example.image), person=example.person, status=status, points=points))
     with open(folder / "landmarks.csv", "w", newline="") as file:
-        writer = RowWriter(file, MARKUP.size)
-        for index, example in enumerate(examples):
-            status = (statuses or {}).get(index, "reference" if example.view == "frontal" else "ok")
-            points = off(example, percent * (status != "reference")).numpy()
-            row = Row(str(example.image), person=example.person, status=status)
-            row.points = None if status == "no_face" else points
-            writer.write(row)
+        write_rows(file, rows, MARKUP.size)
     return folder
 
 

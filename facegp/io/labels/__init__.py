@@ -28,7 +28,7 @@ from facegp.io.labels.base import (
 from facegp.io.labels.face import Face, make_landmarks
 from facegp.io.labels.lookup import LabelReader, read_landmarks
 from facegp.io.labels.reading import labels_beside, read_faces
-from facegp.io.labels.rows import Row, RowWriter, format_row, header, read_rows
+from facegp.io.labels.rows import Row, header, read_rows, write_rows
 from facegp.io.labels.source import LabelFile
 from facegp.io.labels.spool import FaceSet, Picture
 from facegp.io.labels.writing import write_faces
@@ -43,10 +43,8 @@ __all__ = [
     "LabelReader",
     "Picture",
     "Row",
-    "RowWriter",
     "SetFormat",
     "find_written_format",
-    "format_row",
     "header",
     "labels_beside",
     "make_landmarks",
@@ -54,5 +52,6 @@ __all__ = [
     "read_landmarks",
     "read_rows",
     "write_faces",
+    "write_rows",
     "written_formats",
 ]

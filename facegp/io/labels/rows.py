@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
@@ -11,8 +11,10 @@ from typing import TextIO
 
 import numpy as np
 
+from facegp.batching import in_batches
 from facegp.errors import InputError
 from facegp.io.labels.base import SetFormat
+from facegp.io.labels.decimals import padded, thousandths
 from facegp.io.labels.face import Face, check_count, make_landmarks
 from facegp.io.labels.source import LabelFile
 from facegp.io.labels.spool import FaceSet
@@ -21,6 +23,7 @@ from facegp.io.tables import Table, as_text, find_header, from_text, open_text, 
 COLUMNS = ("image", "frame", "time", "person", "status", "confidence", "yaw", "pitch", "roll", "message")
 STATUSES = ("ok", "review", "no_face", "error", "reference")
 EXTRAS = ("visibility", "uncertainty", "z")  # further columns for each point, on request
+POINTS_AT_ONCE = 2**14
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]|^ ')
 
 
@@ -60,35 +63,35 @@ def header(points: int, extras: Sequence[str] = ()) -> list[str]:
     return [*COLUMNS, *coordinates, *(f"{extra}{index}" for extra in extras for index in range(points))]
 
 
-class RowWriter:
-    """Writes rows to a file opened with `newline=""`, padding faces with fewer than `points` points.
+def write_rows(file: TextIO, rows: Iterable[Row], points: int, extras: Sequence[str] = ()) -> None:
+    """Write a table to a file opened with `newline=""`, padding faces with fewer than `points` points.
 
     A fit is written to a thousandth of a pixel, and a reference to all the digits that it was given.
     """
-
-    def __init__(
-        self, file: TextIO, points: int, extras: Sequence[str] = (), with_header: bool = True
-    ) -> None:
-        self.file, self.points, self.extras = file, points, tuple(extras)
-        names = header(points, extras)
-        if with_header:
-            file.write(",".join(names) + "\n")
-
-    def write(self, row: Row) -> None:
-        self.file.write(format_row(row, self.points, self.extras))
+    file.write(",".join(header(points, extras)) + "\n")
+    for some in in_batches(rows, lambda _: points + len(COLUMNS), POINTS_AT_ONCE):
+        file.write(_lines(some, points, extras))
 
 
-def format_row(row: Row, points: int, extras: Sequence[str] = ()) -> str:
-    """One line of the table, with its line break."""
+def _lines(rows: Sequence[Row], points: int, extras: Sequence[str]) -> str:
+    fitted = thousandths([None if row.status == "reference" else row.points for row in rows], 2 * points)
+    given = [row.status == "reference" and padded(row.points, 2 * points, ",%.12g") for row in rows]
+    columns = [map(_head, rows), [exact or rounded for exact, rounded in zip(given, fitted, strict=True)]]
+    for extra in extras:
+        values = [getattr(row, extra) for row in rows]
+        is_share = extra == "visibility"
+        columns.append(
+            [padded(v, points, ",%.3g") for v in values] if is_share else thousandths(values, points)
+        )
+    return "".join("".join(cells) + "\n" for cells in zip(*columns, strict=True))
+
+
+def _head(row: Row) -> str:
     image = row.image if as_text(row.image) == row.image else f"./{row.image}"  # no formula, and still a path
     time = _cells(",%.6f", (row.time,)).rstrip("0").rstrip(".")
     measures = _cells(",%.4f,%.2f,%.2f,%.2f", (row.confidence, row.yaw, row.pitch, row.roll))
     person, message = _quoted(as_text(row.person)), _quoted(as_text(row.message))
-    line = f"{_quoted(image)},{row.frame}{time},{person},{row.status}{measures},{message}"
-    line += _padded(row.points, 2 * points, ",%.12g" if row.status == "reference" else ",%.3f")
-    for extra in extras:
-        line += _padded(getattr(row, extra), points, ",%.3g" if extra == "visibility" else ",%.3f")
-    return line + "\n"
+    return f"{_quoted(image)},{row.frame}{time},{person},{row.status}{measures},{message}"
 
 
 def read_rows(path: Path) -> Iterator[Row]:
@@ -127,14 +130,14 @@ class Csv(SetFormat):
 
     def write(self, faces: FaceSet, file: TextIO, path: Path) -> None:
         points = max((face.landmarks.size for face in faces.schemes), default=1)
-        writer = RowWriter(file, points, ("visibility",) if faces.has_hidden_points else ())
-        for picture in faces:
-            for face in picture.faces:
-                row = Row(
-                    str(picture.path), face.frame, None if face.in_video else 0, face.person, "reference"
-                )
-                row.points, row.visibility = face.placed_points(), face.visible
-                writer.write(row)
+        rows = (_as_row(face, picture.path) for picture in faces for face in picture.faces)
+        write_rows(file, rows, points, ("visibility",) if faces.has_hidden_points else ())
+
+
+def _as_row(face: Face, image: Path) -> Row:
+    row = Row(str(image), face.frame, None if face.in_video else 0, face.person, "reference")
+    row.points, row.visibility = face.placed_points(), face.visible
+    return row
 
 
 def _is_header(names: list[str]) -> bool:
@@ -147,15 +150,6 @@ def _quoted(text: str) -> str:
 
 def _cells(pattern: str, values: Sequence[float | None]) -> str:
     return (pattern % tuple(math.nan if value is None else value for value in values)).replace("nan", "")
-
-
-def _padded(values: np.ndarray | None, width: int, pattern: str) -> str:
-    if values is None:
-        return "," * width
-    flat = tuple(values.ravel().tolist())
-    if len(flat) > width:
-        raise ValueError(f"a row has {len(flat)} values for {width} columns")
-    return (pattern * len(flat) % flat).replace("nan", "NaN") + "," * (width - len(flat))
 
 
 class _RowParser:

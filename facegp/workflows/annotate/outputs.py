@@ -18,7 +18,7 @@ from facegp.errors import InputError
 from facegp.geometry.markup import Markup
 from facegp.geometry.mesh import triangulate
 from facegp.io.journal import Journal
-from facegp.io.labels import Face, Row, RowWriter, write_faces
+from facegp.io.labels import Face, Row, write_faces, write_rows
 from facegp.io.mesh import write_obj
 from facegp.io.saved import save_file
 from facegp.io.video import is_video
@@ -178,13 +178,17 @@ def _learn_habits(
 
 def _write_table(results: Results, path: Path, columns: list[str], shortlist: Shortlist) -> None:
     first_fault, any_annotated = "", False
-    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        writer = RowWriter(file, shortlist.points, columns)
+
+    def noted() -> Iterator[Row]:
+        nonlocal first_fault, any_annotated
         for item, row in results:
-            writer.write(row)
             shortlist.add(entry_of(row))
             first_fault = first_fault or (row.message if row.status == "error" else "")
             any_annotated = any_annotated or not (item.is_reference or row.status == "error")
+            yield row
+
+    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        write_rows(file, noted(), shortlist.points, columns)
         file.flush()
         os.fsync(file.fileno())
     if not any_annotated:
@@ -236,9 +240,7 @@ def _write_clips(results: Results, path: Path, columns: list[str]) -> None:
             table = Path(f"{path / results.mirrored(item)}.csv")
             table.parent.mkdir(parents=True, exist_ok=True)
             with open(table, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-                writer = RowWriter(file, widest, columns)
-                for row in rows:
-                    writer.write(row)
+                write_rows(file, rows, widest, columns)
 
 
 def _write_meshes(results: Results, path: Path) -> None:

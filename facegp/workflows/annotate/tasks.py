@@ -53,7 +53,13 @@ def unfinished(plan: Plan, state: Path, stills_each: int) -> list[Task]:
         for items in by_person.values():
             left = [(item, n) for key, item in items.items() if (n := journal.next_frame(key)) is not None]
             stills = [item for item, _ in left if not is_video(item.image)]
-            tasks += [Task(stills[n : n + stills_each]) for n in range(0, len(stills), stills_each)]
+            batches = -(
+                -len(stills) // stills_each
+            )  # of even sizes, as a small one costs more for each still
+            tasks += [
+                Task(stills[n * len(stills) // batches : (n + 1) * len(stills) // batches])
+                for n in range(batches)
+            ]
             tasks += [Task([item], first) for item, first in left if is_video(item.image)]
     return tasks
 
