@@ -1,5 +1,6 @@
 """A person's model with a fitter: images in, annotations out."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -60,17 +61,6 @@ def annotate_people(
     pictures, like = list(images), models[0].anchors
     for picture in pictures:
         _check(picture[None])
-
-    def fitted(some: list[int]) -> Annotations:
-        try:
-            album = Album.of([pictures[index] for index in some], lambda batch: prepared(batch, models[0]))
-            cohort = Cohort.of([models[index] for index in some])
-            return fitter.annotate(cohort, album, None if boxes is None else boxes[some].to(like))
-        except torch.OutOfMemoryError:
-            if len(some) == 1:
-                raise
-        return Annotations.cat([fitted(some[: len(some) // 2]), fitted(some[len(some) // 2 :])])
-
     most, most_pixels, fixed = BATCH, BATCH_PIXELS, 0
     if like.is_cuda:
         most, fixed = len(pictures), BYTES_TO_FIT // BYTES_PER_PIXEL
@@ -78,7 +68,18 @@ def annotate_people(
     batches = in_batches(
         range(len(pictures)), lambda i: fixed + pictures[i][0].numel(), most_pixels, batch_size or most
     )
-    return Annotations.cat([fitted(some) for some in batches])
+    waiting, done = deque(batches), []
+    while waiting:
+        some = waiting.popleft()
+        try:
+            album = Album.of([pictures[index] for index in some], lambda batch: prepared(batch, models[0]))
+            cohort = Cohort.of([models[index] for index in some])
+            done.append(fitter.annotate(cohort, album, None if boxes is None else boxes[some].to(like)))
+        except torch.OutOfMemoryError:
+            if len(some) == 1:
+                raise
+            waiting.extendleft([some[len(some) // 2 :], some[: len(some) // 2]])
+    return Annotations.cat(done)
 
 
 def prepared(images: Tensor, model: PersonModel) -> Tensor:

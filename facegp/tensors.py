@@ -1,7 +1,8 @@
 """Dataclasses of tensors that can be moved, indexed and joined as one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, Self
 
 import torch
@@ -17,9 +18,15 @@ def map_tensors(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     if isinstance(first, dict) and not others:
         return {key: map_tensors(function, member) for key, member in first.items()}
     if is_dataclass(first) and not isinstance(first, type):
-        parts = {f.name: [getattr(whole, f.name) for whole in (first, *others)] for f in fields(first)}
-        return replace(first, **{name: map_tensors(function, *part) for name, part in parts.items()})
+        wholes = first, *others
+        parts = {name: [getattr(whole, name) for whole in wholes] for name in _field_names(type(first))}
+        return type(first)(**{name: map_tensors(function, *part) for name, part in parts.items()})
     return first
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind) if field.init]
 
 
 def joined(tensors: Sequence[Tensor]) -> Tensor:

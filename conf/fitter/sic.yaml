@@ -2,7 +2,7 @@
 _target_: facegp.fitting.fitter.Fitter
 terms:
   texture: {_target_: facegp.fitting.terms.Texture, simultaneous: true, weight: 0.06, robust: true, boldness: 1.3}
-  shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.0}
+  shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.5}
 search:
   _target_: facegp.fitting.search.Search
   views: 3
@@ -22,7 +22,7 @@ retry:
 follow:
   _target_: facegp.fitting.search.Search
   views: 1
-  steps: [0, 1, 4]
+  steps: [0, 1, 3]
   keep: [1, 1, 1]
 flow: # null fits every frame of a video
   _target_: facegp.fitting.flow.Flow

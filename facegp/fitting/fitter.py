@@ -23,7 +23,8 @@ from facegp.tensors import Movable
 
 FAINT_ODDS, UNCONVINCING = 2.0, 0.5  # the detector's log-odds, and a fit's confidence
 RETRIED = 0.95  # the confidence below which a fit is searched again
-MOST_FACES = 96  # fitted at once on a CPU, which bounds the memory that a crowd takes
+# Fitted at once on a CPU, which bounds the memory that a crowd takes. A GPU's share follows its batch.
+MOST_FACES, MOST_STARTS, STARTS_PER_IMAGE = 160, 640, 16
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ class Fitter(Movable):
         self, cohort: Cohort, album: Album, faces: Faces, search: Search, shapes: Tensor | None = None
     ) -> Annotations:
         """One annotation for each face, from its anchors or from `shapes` [F, N, 2] in its image."""
-        parts, most = [], MOST_FACES if faces.image.is_cpu else max(MOST_FACES, len(album))
+        images, parts = 0 if faces.image.is_cpu else len(album), []
+        most = max(
+            1, min(max(MOST_FACES, images), max(MOST_STARTS, STARTS_PER_IMAGE * images) // search.starts)
+        )
         for first in range(0, len(faces.image), most):
             some, starts = (
                 faces[first : first + most],

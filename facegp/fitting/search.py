@@ -26,6 +26,11 @@ class Search:
     scales: Sequence[float] = (1.0,)
     rolls: Sequence[float] = (0.0,)  # degrees
 
+    @property
+    def starts(self) -> int:
+        """For each face, at most."""
+        return self.views * len(self.shifts) ** 2 * len(self.scales) * len(self.rolls)
+
     def from_anchors(self, model: PersonModel, anchors: Tensor) -> Fits:
         """Starts at the mean shapes whose anchors are most like those found [F, 5, 2], on the grid."""
         frames = Similarity.between(model.anchors, anchors[:, None])

@@ -50,7 +50,9 @@ class _Tracker:
     def __post_init__(self) -> None:
         self.album, self.markup = Album.of_batch(self.frames), self.cohort.first.markup
         self.result = Annotations.empty(len(self.frames), self.cohort.first)
-        self.patches = self.result.shape.new_zeros(len(self.frames), flow.PATCH, flow.PATCH, self.markup.size)
+        self.patches = self.result.shape.new_zeros(
+            len(self.frames), flow.PATCH, flow.PATCH, len(self.markup.inner)
+        )
 
     def between(self, before: Tensor, due: Tensor, after: Tensor) -> None:
         """Do the frames `due` [F], each from whichever of its neighbours [F] are good."""
@@ -88,7 +90,7 @@ class _Tracker:
             self._remember(due, chips)
 
     def _remember(self, frames: Tensor, chips: Chips) -> None:
-        patches = flow.patches(chips, self.result.shape[frames].nan_to_num())
+        patches = flow.patches(chips, self.result.shape[frames].nan_to_num(), self.markup)
         self.patches.index_copy_(0, frames, patches)
 
     def _chips(self, due: Tensor, shapes: Tensor) -> Chips:

@@ -12,7 +12,7 @@ from facegp.batching import grouped
 from facegp.geometry.pyramid import Pyramid
 from facegp.geometry.similarity import Similarity
 
-BATCH, BATCH_PIXELS = 64, 2**25  # the most images and pixels at once on a CPU
+BATCH, BATCH_PIXELS = 144, 2**25  # the most images and pixels at once on a CPU
 # Images are padded to these sides, which include those of most cameras, so that few batches hold them all.
 SIDES = sorted(step << doubling for step in (8, 9, 10, 12, 15) for doubling in range(28))
 

@@ -49,6 +49,8 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.shards = {path: _connect(path) for path in sorted(folder.glob("results*.sqlite"))}
+        for shard in self.shards.values():
+            shard.execute("BEGIN")  # or each query would lock the file anew
 
     def __enter__(self) -> Self:
         return self

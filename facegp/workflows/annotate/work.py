@@ -13,6 +13,7 @@ from tqdm import tqdm
 from facegp.batching import grouped, in_batches
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
+from facegp.geometry.album import BATCH
 from facegp.io.journal import Piece, Shard
 from facegp.models.cohort import kind
 from facegp.models.person import PersonModel
@@ -24,7 +25,7 @@ from facegp.workflows.annotate.tasks import Lot, Task, cost, into_lots, people_o
 
 MOST_WORKERS = 16  # by default, since each takes some memory
 MOST_CPU_THREADS = 8  # in a process; more would only queue for Python's interpreter lock
-CPU_STILLS, GPU_STILLS = 64, 256  # in a batch
+CPU_STILLS, GPU_STILLS = BATCH, 256  # in a batch
 CPU_REFERENCES, GPU_REFERENCES = 12, 48  # in a lot
 MISHAPS = (RuntimeError, ValueError, TypeError, IndexError, MemoryError)  # what one odd target may cause
 
