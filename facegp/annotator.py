@@ -58,6 +58,8 @@ def annotate_people(
     batch_size: int | None = None,
 ) -> Annotations:
     """`Annotator.annotate` with a model for each image. They come from one prior, and give as many points."""
+    if not len(models) == len(images) > 0:
+        raise InputError(f"expected a model for each image, got {len(models)} for {len(images)}")
     pictures, like = list(images), models[0].anchors
     for picture in pictures:
         _check(picture[None])

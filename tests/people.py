@@ -13,10 +13,12 @@ from facegp.geometry.depth import generic_depth
 from facegp.geometry.landmarks import Landmarks
 from facegp.geometry.rotation import rotation_from_angles
 from facegp.geometry.spline import spline_weights
+from facegp.io.expressions import load_expression, load_textures
 from facegp.io.images import read_grey, write_image
 from facegp.io.labels import Face, read_landmarks, write_faces
 from facegp.io.markups import load_markup
 from facegp.io.saved import DATA
+from facegp.synthesis.faps import displacements
 from facegp.synthesis.rendering import render_views
 
 MARKUP = load_markup("ibug68")
@@ -55,6 +57,14 @@ def shot(person=0, yaw=0, pitch=0, roll=0, scale=1.0, shift=(0, 0), size=(288, 2
     points = scale * turned[:, :2] + torch.tensor(size[::-1]) / 2 + torch.tensor(shift)
     view = render_views(image, source, points[None], MARKUP, size)[0]
     return Shot((255 * view).round().byte(), points)
+
+
+def expressive(name, amount=1.0):
+    points = (
+        shot().points + displacements(shot().points, MARKUP, amount * load_expression(name)[None])[0, :, :2]
+    )
+    image = render_views(shot().image / 255, shot().points, points[None], MARKUP, (288, 288), load_textures())
+    return Shot((255 * image[0]).round().byte(), points)
 
 
 def error(points, truth):

@@ -48,7 +48,7 @@ class Sighting:
 
 def fault(labels: Landmarks, markup: Markup | None, face: Sighting, size: tuple[int, int]) -> str | None:
     """Why labels [Q] do not belong to this face in an image of this (height, width), with the remedy."""
-    as_given, seen = float(face.misplacement(labels, markup)), labels.points[labels.visible]
+    as_given, seen = float(face.misplacement(labels, markup).detach()), labels.points[labels.visible]
     if as_given < 1:
         return None
     unit = face_frame(face.anchors).scale

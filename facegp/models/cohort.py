@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from facegp.batching import for_each
+from facegp.errors import InputError
 from facegp.models.person import PersonModel
 from facegp.tensors import Batch, map_tensors
 
@@ -28,6 +29,10 @@ class Cohort:
     def of(cls, models: Sequence[PersonModel]) -> Self:
         """From the model for each image."""
         distinct = {id(model): model for model in models}
+        if len({kind(model) for model in distinct.values()}) > 1:
+            raise InputError(
+                "models that are fitted together must come from one prior and give as many points"
+            )
         numbers = {key: number for number, key in enumerate(distinct)}
         person = torch.tensor([numbers[id(model)] for model in models], device=models[0].anchors.device)
         return cls(list(distinct.values()), person)

@@ -7,13 +7,10 @@ from facegp.annotator import Annotator
 from facegp.enrolment.automatic import choose_reference
 from facegp.enrolment.references import Reference, portray
 from facegp.enrolment.sitting import neutralise
-from facegp.errors import InputError
+from facegp.errors import InputError, insist
 from facegp.geometry.landmarks import Landmarks
-from facegp.io.expressions import load_expression, load_textures
 from facegp.io.markups import load_markup
-from facegp.synthesis.faps import displacements
-from facegp.synthesis.rendering import render_views
-from tests.people import MARKUP, Shot, error, shot
+from tests.people import MARKUP, error, expressive, shot
 
 TURNED = shot(0, 20)
 
@@ -22,16 +19,12 @@ def custom(points, picture=None, markup=None):
     return Reference((picture or shot()).image, Landmarks.from_points(points), markup)
 
 
+def portrait(reference, modeller):
+    return insist(portray([reference], modeller.prior, modeller.labeller)[0])
+
+
 def fitted(modeller, fitter, references, target=TURNED):
     return Annotator(modeller(references), fitter).annotate([target.image]).points[0]
-
-
-def expressive(name, amount=1.0):
-    points = (
-        shot().points + displacements(shot().points, MARKUP, amount * load_expression(name)[None])[0, :, :2]
-    )
-    image = render_views(shot().image / 255, shot().points, points[None], MARKUP, (288, 288), load_textures())
-    return Shot(image[0], points)
 
 
 @pytest.mark.parametrize("count", [1, 5, 68, 1000])
@@ -49,9 +42,9 @@ def test_any_number_of_points_in_any_order_follows_the_face(modeller, fitter, co
 @pytest.mark.parametrize("relabel", [True, False])
 def test_an_equal_count_is_not_taken_for_the_priors_markup(modeller, fitter, relabel):
     modeller, order = replace(modeller, prior=replace(modeller.prior, relabel=relabel)), list(range(68))
-    assert portray(custom(shot().points), modeller.prior, modeller.labeller).markup == MARKUP
+    assert portrait(custom(shot().points), modeller).markup == MARKUP
     order[48], order[54] = 54, 48
-    assert portray(custom(shot().points[order]), modeller.prior, modeller.labeller).markup is None
+    assert portrait(custom(shot().points[order]), modeller).markup is None
     assert (fitted(modeller, fitter, [custom(shot().points[order])]) - TURNED.points[order])[48].norm() < 3
 
 
@@ -98,7 +91,8 @@ def test_further_references_average_the_labels_noise(modeller, fitter):
 
 def test_an_optional_reference_without_a_face_is_passed_over(modeller):
     blank = replace(shot().reference, image=torch.zeros_like(shot().image))
-    assert modeller([replace(blank, required=False), shot().reference]).size == 68
+    with pytest.warns(UserWarning, match="learns nothing from a correction: no face was found"):
+        assert modeller([replace(blank, required=False), shot().reference]).size == 68
     with pytest.raises(InputError, match="no face was found"):
         modeller([blank, shot().reference])
 
@@ -130,7 +124,7 @@ def test_labels_that_miss_the_face_are_refused_with_the_cause(modeller, markup, 
     picture = shot(shift=(80, -50), size=(400, 500))
     points = torch.stack(spoil(*picture.points.unbind(1)), 1)
     with pytest.raises(InputError, match=cause):
-        portray(custom(points, picture, markup), modeller.prior, modeller.labeller)
+        portrait(custom(points, picture, markup), modeller)
 
 
 def test_labels_that_contradict_the_markup_are_refused(modeller):

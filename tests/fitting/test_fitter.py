@@ -5,15 +5,16 @@ import torch
 from torch.nn.functional import interpolate, pad
 from torch.testing import assert_close
 
-from facegp.annotator import Annotator
+from facegp.annotator import Annotator, annotate_people
 from facegp.contracts import LocatorContract
 from facegp.enrolment.references import Reference
 from facegp.errors import InputError
 from facegp.fitting.locator import PyramidLocator
+from facegp.geometry.album import Album
 from facegp.geometry.landmarks import Landmarks
-from facegp.geometry.pyramid import Pyramid
 from facegp.io.config import configure
 from facegp.io.saved import load_detector
+from facegp.models.cohort import Cohort
 from facegp.training.augmentation import clutter
 from facegp.workflows.assembly import make_fitter, make_modeller, make_prior
 from tests.conftest import CPU
@@ -89,7 +90,8 @@ def test_a_covered_part_stops_pulling_and_is_reported(annotator):
 
 
 def test_a_fit_on_the_wrong_place_or_half_outside_is_not_ok(annotator):
-    wrong = annotator.fitter.followed(annotator.model, Pyramid(shot().image[None]), shot().points[None] + 45)
+    cohort, album = Cohort.of([annotator.model]), Album.of([shot().image])
+    wrong = annotator.fitter.followed(cohort, album, torch.tensor([0]), shot().points[None] + 45)
     assert wrong.confidence < 0.1
     assert annotator.annotate([shot().image[..., :150]]).status != ["ok"]
 
@@ -112,10 +114,10 @@ def test_results_do_not_depend_on_the_batch_or_the_images_type(annotator):
 
 def test_running_out_of_memory_shrinks_the_batch(annotator):
     class Cramped:
-        def annotate(self, model, pyramid, boxes):
-            if len(pyramid) > 1:
+        def annotate(self, cohort, album, boxes):
+            if len(album) > 1:
                 raise torch.OutOfMemoryError
-            return annotator.fitter.annotate(model, pyramid, boxes)
+            return annotator.fitter.annotate(cohort, album, boxes)
 
     images = [shot(0, yaw).image for yaw in (-10, 0, 20)]
     found = replace(annotator, fitter=Cramped()).annotate(images)
@@ -157,7 +159,10 @@ def test_every_constant_follows_the_inputs_device(choice):
     modeller, fitter = make_modeller(config, make_prior(config, CPU)), make_fitter(config, CPU)
     references = [Reference(s.image, Landmarks.from_points(s.points[10:])) for s in (shot(), shot(0, 10))]
     with torch.device("meta"):
-        found = Annotator(modeller(references), fitter).track(frames)
+        models = modeller.many([references, references[:1], references[1:]])
+        found = Annotator(models[0], fitter).track(frames)
+        together = annotate_people(models, fitter, [frames[0], frames[1, :, :250], frames[2]])
+    assert (together.points - found.points).norm(dim=-1).mean() < 2
     assert (found.points[2] - shot(0, 4).points[10:]).norm(dim=-1).mean() < 2
 
 

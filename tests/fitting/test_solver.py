@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -83,6 +84,13 @@ def test_a_step_takes_the_same_few_operators_for_any_batch_and_never_waits_for_t
     assert counts[0] == counts[1]
     assert counts[0].total() < 330
     assert not {"_local_scalar_dense", "nonzero", "lift_fresh", "_linalg_check_errors"} & counts[0].keys()
+
+
+def test_the_loop_is_captured_as_one_graph(problem):
+    model, maps, starts, _ = problem
+    expected = descend(model, 1, maps[1], starts, TERMS, 2)
+    graph = make_fx(lambda features: descend(model, 1, features, starts, TERMS, 2).weights)(maps[1].flip(0))
+    assert_close(graph(maps[1]), expected.weights)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -1,27 +1,36 @@
 """Following a face from frame to frame."""
 
+import math
+from dataclasses import replace
 from unittest.mock import patch
 
+import pytest
 import torch
 
 from facegp.fitting.fitter import Fitter
 from facegp.fitting.tracking import STRETCH, find_cuts, track
+from facegp.models.cohort import Cohort
 from tests.cli.running import drifting
-from tests.people import error, shot
+from tests.people import error, expressive, shot
 
 
-def tracked(annotator, frames, lengths=()):
-    frames = torch.stack(frames)
-    cuts = torch.cat([find_cuts(clip) for clip in frames.split(lengths or len(frames))])
+def tracked(annotator, frames):
     with torch.inference_mode():
-        return track(annotator.model, annotator.fitter, frames, cuts, lengths)
+        return annotator.track(torch.stack(frames), smoothed=False)
+
+
+def with_fitted_frames(annotator, frames):
+    """The annotations, and the frames between the searched ones that were fitted."""
+    with patch.object(Fitter, "followed", autospec=True, side_effect=Fitter.followed) as follow:
+        found = tracked(annotator, frames)
+    return found, {frame for call in follow.call_args_list for frame in call.args[3].tolist()}
 
 
 def test_one_frame_a_stretch_is_searched_and_no_seam_shows(annotator):
-    frames, truth = drifting(2 * STRETCH)
+    frames, truth = drifting(2 * STRETCH + 1)
     with patch.object(Fitter, "annotate", autospec=True, side_effect=Fitter.annotate) as search:
         found = tracked(annotator, frames)
-    assert sum(len(call.args[2]) for call in search.call_args_list) == 2
+    assert sum(len(call.args[2]) for call in search.call_args_list) == 3
     assert set(found.status) == {"ok"}
     truth = torch.from_numpy(truth).float()
     assert error(found.points, truth).max() < 2
@@ -29,7 +38,7 @@ def test_one_frame_a_stretch_is_searched_and_no_seam_shows(annotator):
 
 
 def test_a_face_that_leaves_or_is_covered_is_reported_and_found_again(annotator):
-    frames, truth = drifting(STRETCH)
+    frames, truth = drifting(17)
     frames[4] = frames[5] = torch.full_like(frames[0], 120)
     left, top = truth[12].min(0).astype(int)
     right, bottom = truth[12].max(0).astype(int)
@@ -56,8 +65,48 @@ def test_a_window_starts_a_shot_only_if_it_differs_from_the_frame_before():
     assert find_cuts(frames, 255 - before)[0] and find_cuts(frames, before[:, 1:])[0]
 
 
-def test_clips_that_are_tracked_together_come_out_as_they_do_alone(annotator):
-    first, second = drifting(3)[0], drifting(5)[0][::-1]
-    together = tracked(annotator, first + second, [3, 5])
-    alone = torch.cat([tracked(annotator, clip).points for clip in (first, second)])
-    torch.testing.assert_close(together.points, alone, rtol=0, atol=0.005)
+def test_people_s_clips_that_are_tracked_together_come_out_as_they_do_alone(annotator, modeller):
+    other = replace(annotator, model=modeller([shot(1).reference]))
+    first, second = drifting(7)[0], [shot(1, yaw).image for yaw in range(0, 18, 2)]
+    cohort = Cohort.of([annotator.model] * 7 + [other.model] * 9)
+    cuts = torch.cat([find_cuts(torch.stack(clip)) for clip in (first, second)])
+    together = track(cohort, annotator.fitter, torch.stack(first + second), cuts)
+    alone = torch.cat([tracked(annotator, first).points, tracked(other, second).points])
+    torch.testing.assert_close(together.points, alone, rtol=0, atol=0.01)
+
+
+def test_a_trembling_face_is_carried_by_its_pixels_to_a_fraction_of_one(annotator):
+    shifts = 1.5 * torch.rand(9, 2, generator=torch.Generator().manual_seed(0))
+    shots = [shot(roll=index % 2 / 2, shift=tuple(shift)) for index, shift in enumerate(shifts.tolist())]
+    found, fitted = with_fitted_frames(annotator, [each.image for each in shots])
+    misses = found.points - torch.stack([each.points for each in shots])
+    assert not fitted and set(found.status) == {"ok"}
+    assert (misses - misses.mean(0)).norm(dim=-1).mean(1).max() < 0.2
+    assert 0.3 < (found.angles[1::2, 2].mean() - found.angles[::2, 2].mean()) < 0.7
+
+
+@pytest.mark.parametrize("frame", [3, 6])
+@pytest.mark.parametrize("event", ["closed_eyes", "open_mouth", "a turn"])
+def test_what_happens_in_a_single_frame_is_fitted_and_not_passed_over(annotator, event, frame):
+    frames, odd = [shot().image] * 9, shot(0, 7) if event == "a turn" else expressive(event, 0.8)
+    frames[frame] = odd.image
+    found, fitted = with_fitted_frames(annotator, frames)
+    assert frame in fitted and not fitted & {1, 4}
+    assert error(found.points[frame], odd.points) < error(found.points[0], odd.points) * 0.8
+
+
+def test_flow_follows_a_turning_head_as_well_as_fitting_every_frame_does(annotator):
+    shots = [shot(0, 25 * math.sin(index / 9), 6 * math.sin(index / 4)) for index in range(STRETCH + 1)]
+    frames, truth = [each.image for each in shots], torch.stack([each.points for each in shots])
+    found, fitted = with_fitted_frames(annotator, frames)
+    plain, all_fitted = with_fitted_frames(
+        replace(annotator, fitter=replace(annotator.fitter, flow=None)), frames
+    )
+    assert len(all_fitted) == STRETCH - 1 > 1.5 * len(fitted)
+    assert error(found.points, truth).mean() < error(plain.points, truth).mean() + 0.1 < 2
+    assert (found.angles - plain.angles).abs().max() < 2.5
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_shortest_clips_get_a_result_for_each_frame(annotator, count):
+    assert annotator.track(shot().image.expand(count, -1, -1, -1)).status == ["ok"] * count

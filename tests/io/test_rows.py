@@ -6,6 +6,7 @@ import pytest
 
 from facegp.errors import InputError
 from facegp.io.labels import Row, header, read_rows, write_rows
+from facegp.io.labels.decimals import padded, thousandths
 
 
 def write(path, rows, points, extras=()):
@@ -62,3 +63,16 @@ def test_a_row_that_was_cut_short_is_refused_after_the_whole_ones(tmp_path):
     assert next(rows).image == "a.jpg"
     with pytest.raises(InputError, match="line 3: it has 3 cells under 5 columns"):
         next(rows)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_looked_up_digits_are_those_that_python_prints(dtype):
+    chance = np.random.default_rng(0)
+    runs = list((chance.normal(size=(300, 6)) * 10.0 ** chance.integers(-4, 5, (300, 1))).astype(dtype))
+    runs += [
+        np.array(run, dtype)
+        for run in ([0, -0.0, 0.0625, 9.9999, -9998.9, 1], [np.nan, 1, 2, 3, 4, 5], [1, 2])
+    ]
+    runs += [None, np.full(6, np.inf, dtype), np.full((3, 2), 9999.9999, dtype)]
+    assert thousandths(runs, 6) == [padded(run, 6, ",%.3f") for run in runs]
+    assert thousandths([None], 0) == [""]

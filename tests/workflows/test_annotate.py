@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from facegp.annotator import Annotator
+from facegp.annotator import annotate_people
 from facegp.io.images import write_image
 from facegp.io.saved import BUNDLED_PRIOR
 from facegp.workflows.annotate import stills
@@ -44,11 +44,11 @@ def test_odd_images_get_their_rows_and_stop_nothing(capsys):
 def test_a_huge_photo_is_never_searched_whole(monkeypatch):
     sides = []
 
-    def measured(self, images, boxes, annotate=Annotator.annotate):
+    def measured(models, fitter, images, *rest):
         sides.extend(image.shape[1] for image in images)
-        return annotate(self, images, boxes)
+        return annotate_people(models, fitter, images, *rest)
 
-    monkeypatch.setattr(Annotator, "annotate", measured)
+    monkeypatch.setattr(stills, "annotate_people", measured)
     monkeypatch.setattr(stills, "ENOUGH", 400)
     write_image(Path("huge.jpg"), torch.zeros(1, 1000, 1000, dtype=torch.uint8))
     assert fit(write_photos(".", 0)[0], "input=huge.jpg")[1].status == "no_face"
@@ -56,12 +56,12 @@ def test_a_huge_photo_is_never_searched_whole(monkeypatch):
 
 
 def test_an_image_that_breaks_the_fitter_spoils_only_its_own_row(monkeypatch):
-    def fragile(self, images, boxes, annotate=Annotator.annotate):
+    def fragile(models, fitter, images, *rest):
         if any(image.shape[1] == 50 for image in images):
             raise MemoryError("too large")
-        return annotate(self, images, boxes)
+        return annotate_people(models, fitter, images, *rest)
 
-    monkeypatch.setattr(Annotator, "annotate", fragile)
+    monkeypatch.setattr(stills, "annotate_people", fragile)
     arguments = write_photos(".", 3)
     write_image(Path("photos0/1.png"), shot().image[:, :50])
     rows = fit(*arguments)

@@ -9,8 +9,7 @@ import pytest
 
 from facegp.cli.main import main
 from facegp.io.journal import Shard
-from facegp.workflows.annotate.plan import Item, Person
-from facegp.workflows.annotate.work import Task, deal
+from facegp.workflows.annotate import tasks
 from tests.cli.running import (
     ROOT,
     assert_same_rows,
@@ -50,6 +49,7 @@ def test_two_processes_finish_what_one_began_and_one_finds_it_done(monkeypatch, 
         patch.setattr(Shard, "add", interrupted)
         fit(*arguments)
     capfd.readouterr()
+    monkeypatch.setattr(tasks, "LEAST_LOT", 1)
     assert_same_rows(fit(*arguments, "devices=2"), expected)
     assert capfd.readouterr().err == ""
     assert_same_rows(fit(*arguments), expected)
@@ -66,11 +66,11 @@ def test_tasks_that_srun_starts_on_two_nodes_share_a_single_target():
     common |= {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "SLURM_NTASKS_PER_NODE": "1"}
     common |= dict.fromkeys(("SLURM_NTASKS", "SLURM_STEP_NUM_TASKS", "SLURM_NNODES"), "2")
     command = [ROOT / "fit.py", *arguments, "nodes=2", "output=out", "report=false"]
-    tasks = [python(*command, **common, SLURM_PROCID=rank, SLURM_NODEID=rank) for rank in "01"]
+    started = [python(*command, **common, SLURM_PROCID=rank, SLURM_NODEID=rank) for rank in "01"]
     try:
-        leader, follower = map(finished, tasks)
+        leader, follower = map(finished, started)
     finally:
-        tasks[1].kill()
+        started[1].kill()
     assert leader[0] == 0 and "1 ok" in leader[1] and follower == (0, "", "")
     assert_same_rows(rows_in("out"), fit(*arguments, output="alone"))
 
@@ -87,9 +87,3 @@ def test_counts_that_no_launcher_matches_are_refused_rather_than_waited_for(monk
     for name in ("SLURM_NTASKS", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS_PER_NODE"):
         monkeypatch.setenv(name, "4")
     assert "does not match the processes" in refusal("devices=2", "device=cpu")
-
-
-def test_tasks_are_dealt_by_their_size():
-    tasks = [Task([Item(Person("a"), f"{size}.jpg")] * size) for size in (6, 1, 2, 3)]
-    assert deal(tasks, 2) == [tasks[:1], tasks[1:]]
-    assert deal(tasks[:1], 3) == [tasks[:1], [], []]

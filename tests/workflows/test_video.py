@@ -91,7 +91,7 @@ def test_a_batch_holds_short_clips_of_one_size_up_to_a_window(monkeypatch):
         for name, (count, side) in shapes.items()
     ]
     windows = (window for path in paths for window in clips.windows(Item(Person("a"), path)))
-    assert [[len(w.frames) for w in batch] for batch in clips.batches(windows)] == [
+    assert [[len(w.pixels) for w in batch] for batch in clips.batches(windows)] == [
         [2, 3],
         [1],
         [1],

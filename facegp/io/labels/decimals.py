@@ -19,9 +19,9 @@ def padded(values: np.ndarray | None, width: int, pattern: str) -> str:
 
 
 def thousandths(runs: Sequence[np.ndarray | None], width: int) -> list[str]:
-    """Each run `padded` with the pattern `,%.3f`. Python would take most of a large table's time over that."""
-    full = [index for index, run in enumerate(runs) if run is not None and run.size == width]
-    values = np.array([runs[index] for index in full], float).reshape(len(full), width)
+    """Each run `padded` with `,%.3f`, which in Python would take most of the time that a table does."""
+    full = {index: run.ravel() for index, run in enumerate(runs) if run is not None and run.size == width}
+    values = np.array(list(full.values()), float).reshape(len(full), width)
     small = (np.abs(values) < LIMIT - 1).all(1)  # and so not NaN
     wholes, parts = np.divmod(np.rint(np.abs(values[small]) * 1000).astype(np.int32), 1000)
     heads, tails = _digits()
