@@ -44,7 +44,7 @@ FILE_WRITERS = ("train", "convert")  # their output may be a file
 
 def launch(command: str, arguments: Sequence[str]) -> None:
     # Importing torch makes a million lasting objects, and looking among them for cycles takes half a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         if any(argument.lstrip("+~").startswith(("-", "hydra")) for argument in arguments):

@@ -180,14 +180,13 @@ def _decode(stream: "av.VideoStream") -> Iterator["av.VideoFrame"]:
     import av
 
     container = cast("av.container.InputContainer", stream.container)
-    packets, end, damaged = 0, 0.0, False
+    packets, end, damaged = 0, 0, False
     try:
         for packet in container.demux(stream):
             if not packet.size:  # a dropped frame, which the decoder would take for the end
                 continue
             packets += 1
-            ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-            end = max(end, float(ticks * packet.time_base))
+            end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
             damaged |= packet.is_corrupt
             for picture in stream.decode(packet):
                 damaged |= picture.is_corrupt
@@ -201,7 +200,7 @@ def _decode(stream: "av.VideoStream") -> Iterator["av.VideoFrame"]:
 
     # Both signs are needed: a header counts frames that were dropped, and a last frame may be held for long.
     frames_missing = not stream.frames or packets < stream.frames
-    if frames_missing and end < _duration(stream) - 1.5 / _rate(stream):
+    if frames_missing and end * (stream.time_base or 0) < _duration(stream) - 1.5 / _rate(stream):
         raise EOFError("it ends early")
     if damaged:
         raise EOFError("part of a picture is missing")
@@ -210,12 +209,12 @@ def _decode(stream: "av.VideoStream") -> Iterator["av.VideoFrame"]:
 def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
     """When a picture is shown, in seconds. AVI stores only the order of decoding, so that stands in."""
     ticks = picture.dts if stream.container.format.name == "avi" else picture.pts
-    return None if ticks is None or stream.time_base is None else float(ticks * stream.time_base)
+    return None if ticks is None or stream.time_base is None else ticks * float(stream.time_base)
 
 
 def _upright(picture: "av.VideoFrame", degrees: float) -> Tensor:
-    array = np.rot90(np.atleast_3d(picture.to_ndarray()), round(degrees / 90))
-    return torch.from_numpy(array.transpose(2, 0, 1).copy())
+    array, turns = np.atleast_3d(picture.to_ndarray()), round(degrees / 90)
+    return torch.from_numpy(np.ascontiguousarray((np.rot90(array, turns) if turns else array).transpose(2, 0, 1)))
 
 
 def _rate(stream: "av.VideoStream") -> float:
