@@ -1,13 +1,13 @@
 """A person's model with a fitter: images in, annotations out."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from facegp.batching import in_batches
+from facegp.batching import in_batches, in_slices
 from facegp.errors import InputError
 from facegp.fitting.annotations import Annotations, links
 from facegp.fitting.fitter import Fitter
@@ -63,25 +63,26 @@ def annotate_people(
     pictures, like = list(images), models[0].anchors
     for picture in pictures:
         _check(picture[None])
-    most, most_pixels, fixed = BATCH, BATCH_PIXELS, 0
-    if like.is_cuda:
-        most, fixed = len(pictures), BYTES_TO_FIT // BYTES_PER_PIXEL
-        most_pixels = torch.cuda.mem_get_info(like.device)[0] // 4 // BYTES_PER_PIXEL
-    batches = in_batches(
-        range(len(pictures)), lambda i: fixed + pictures[i][0].numel(), most_pixels, batch_size or most
+
+    def fitted(numbers: list[int], part: slice) -> Annotations:
+        some = numbers[part]
+        album = Album.of([pictures[index] for index in some], lambda batch: prepared(batch, models[0]))
+        cohort = Cohort.of([models[index] for index in some])
+        return fitter.annotate(cohort, album, None if boxes is None else boxes[some].to(like))
+
+    batches = _batches([picture[0].numel() for picture in pictures], like.device, batch_size)
+    return Annotations.cat([part for b in batches for part in in_slices(partial(fitted, b), len(b), len(b))])
+
+
+def _batches(pixels: list[int], device: torch.device, size: int | None) -> Iterator[list[int]]:
+    """The numbers of images with so many pixels each, as many at a time as the device has room for."""
+    if device.type != "cuda":
+        return in_batches(range(len(pixels)), pixels.__getitem__, BATCH_PIXELS, size or BATCH)
+    needs, room = (
+        [BYTES_TO_FIT + BYTES_PER_PIXEL * each for each in pixels],
+        torch.cuda.mem_get_info(device)[0],
     )
-    waiting, done = deque(batches), []
-    while waiting:
-        some = waiting.popleft()
-        try:
-            album = Album.of([pictures[index] for index in some], lambda batch: prepared(batch, models[0]))
-            cohort = Cohort.of([models[index] for index in some])
-            done.append(fitter.annotate(cohort, album, None if boxes is None else boxes[some].to(like)))
-        except torch.OutOfMemoryError:
-            if len(some) == 1:
-                raise
-            waiting.extendleft([some[len(some) // 2 :], some[: len(some) // 2]])
-    return Annotations.cat(done)
+    return in_batches(range(len(pixels)), needs.__getitem__, room / 4, size or len(pixels))
 
 
 def prepared(images: Tensor, model: PersonModel) -> Tensor:

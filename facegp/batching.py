@@ -34,6 +34,21 @@ def in_batches(
         yield batch
 
 
+def in_slices(function: Callable[[slice], Result], count: int, most: int) -> list[Result]:
+    """`function` on consecutive slices of range(count). They shrink whenever a GPU runs out of memory."""
+    results: list[Result] = []
+    first = 0
+    while first < count:
+        most = min(most, count - first)
+        try:
+            results.append(function(slice(first, first + most)))
+            first += most
+        except torch.OutOfMemoryError:
+            if not (most := most // 2):
+                raise
+    return results
+
+
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
     """The places of each distinct key."""
     places: dict[Hashable, list[int]] = {}

@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from facegp.batching import in_slices
 from facegp.fitting.annotations import Annotations, Verdict
 from facegp.fitting.flow import Flow
 from facegp.fitting.judge import Judge
@@ -80,18 +81,16 @@ class Fitter(Movable):
         self, cohort: Cohort, album: Album, faces: Faces, search: Search, shapes: Tensor | None = None
     ) -> Annotations:
         """One annotation for each face, from its anchors or from `shapes` [F, N, 2] in its image."""
-        images, parts = 0 if faces.image.is_cpu else len(album), []
-        most = max(
-            1, min(max(MOST_FACES, images), max(MOST_STARTS, STARTS_PER_IMAGE * images) // search.starts)
-        )
-        for first in range(0, len(faces.image), most):
-            some, starts = (
-                faces[first : first + most],
-                None if shapes is None else shapes[first : first + most],
-            )
+
+        def fitted(part: slice) -> Annotations:
+            some, starts = faces[part], None if shapes is None else shapes[part]
             anchors = some.anchors if starts is None else cohort.first.markup.anchor_points(starts)
             chips = describe(cohort.first, album, Proposals(some.image, anchors))
-            parts.append(cohort[some.image].map(partial(self._judged, search), chips, some, starts))
+            return cohort[some.image].map(partial(self._judged, search), chips, some, starts)
+
+        images = 0 if faces.image.is_cpu else len(album)
+        most = min(max(MOST_FACES, images), max(MOST_STARTS, STARTS_PER_IMAGE * images) // search.starts)
+        parts = in_slices(fitted, len(faces.image), max(1, most))
         return Annotations.cat(parts or [Annotations.empty(0, cohort.first)])
 
     def solve(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from facegp.batching import in_slices
 from facegp.fitting import flow
 from facegp.fitting.annotations import Annotations, Verdict
 from facegp.fitting.fitter import Fitter
@@ -62,12 +63,13 @@ class _Tracker:
         self.search(due[~self._is_ok(due)])
 
     def search(self, due: Tensor) -> None:
-        for first in range(0, len(due), MOST_SEARCHED):
-            some = due[first : first + MOST_SEARCHED]
-            found = self.fitter.annotate(self.cohort[some], Album.of(self.frames.index_select(0, some)))
-            self.result = self.result.put(some, found)
-            if len(good := some[found.verdict == Verdict.OK]):
-                self._remember(good, self._chips(good, self.result.shape[good]))
+        in_slices(lambda part: self._search(due[part]), len(due), MOST_SEARCHED)
+
+    def _search(self, due: Tensor) -> None:
+        found = self.fitter.annotate(self.cohort[due], Album.of(self.frames.index_select(0, due)))
+        self.result = self.result.put(due, found)
+        if len(good := due[found.verdict == Verdict.OK]):
+            self._remember(good, self._chips(good, self.result.shape[good]))
 
     def _from_guess(self, before: Tensor, due: Tensor, after: Tensor) -> None:
         """A frame with one good neighbour has it both `before` and `after`."""

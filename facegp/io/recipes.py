@@ -1,5 +1,6 @@
 """Objects from their configuration."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -32,14 +33,25 @@ def build_descriptor(recipe: dict[str, Any]) -> Descriptor:
     return Descriptor(features, normaliser, list(samplers.values()))
 
 
+def targets(config: Any) -> Iterator[str]:
+    """The name of everything that a configuration in plain containers would call."""
+    if isinstance(config, dict) and "_target_" in config:
+        yield str(config["_target_"])
+    for member in _members(config):
+        yield from targets(member)
+
+
 def untrusted(recipe: Any) -> str | None:
     """The first thing that a recipe would call or look up, other than the libraries' own modules."""
     if isinstance(recipe, str):
         return recipe if "${" in recipe else None
     if isinstance(recipe, dict) and "_target_" in recipe and not _is_trusted(recipe["_target_"]):
         return str(recipe["_target_"])
-    members = recipe.values() if isinstance(recipe, dict) else recipe if isinstance(recipe, list) else ()
-    return next(filter(None, map(untrusted, members)), None)
+    return next(filter(None, map(untrusted, _members(recipe))), None)
+
+
+def _members(config: Any) -> Iterable[Any]:
+    return config.values() if isinstance(config, dict) else config if isinstance(config, list) else ()
 
 
 def _is_trusted(target: Any) -> bool:

@@ -214,7 +214,9 @@ def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
 
 def _upright(picture: "av.VideoFrame", degrees: float) -> Tensor:
     array, turns = np.atleast_3d(picture.to_ndarray()), round(degrees / 90)
-    return torch.from_numpy(np.ascontiguousarray((np.rot90(array, turns) if turns else array).transpose(2, 0, 1)))
+    return torch.from_numpy(
+        np.ascontiguousarray((np.rot90(array, turns) if turns else array).transpose(2, 0, 1))
+    )
 
 
 def _rate(stream: "av.VideoStream") -> float:

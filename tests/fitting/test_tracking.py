@@ -110,3 +110,15 @@ def test_flow_follows_a_turning_head_as_well_as_fitting_every_frame_does(annotat
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_the_shortest_clips_get_a_result_for_each_frame(annotator, count):
     assert annotator.track(shot().image.expand(count, -1, -1, -1)).status == ["ok"] * count
+
+
+def test_running_out_of_memory_in_a_video_shrinks_the_batch(annotator):
+    def cramped(fitter, model, chips, *rest, solve=Fitter.solve):
+        if len(chips.sizes) > 1:
+            raise torch.OutOfMemoryError
+        return solve(fitter, model, chips, *rest)
+
+    frames = [shot(0, 4 * index).image for index in range(6)]
+    with patch.object(Fitter, "solve", cramped):
+        found = tracked(annotator, frames)
+    torch.testing.assert_close(found.points, tracked(annotator, frames).points, rtol=0, atol=0.01)

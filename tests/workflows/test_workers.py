@@ -16,6 +16,7 @@ from facegp.workflows.annotate import parallel, tasks, work
 from facegp.workflows.annotate.plan import Item, Person
 from facegp.workflows.annotate.tasks import Task, cost, deal, into_lots, people_of
 from tests.cli.running import (
+    ROOT,
     assert_same_rows,
     drifting,
     finished,
@@ -101,6 +102,16 @@ def test_the_rows_do_not_depend_on_how_the_work_is_shared(crowd, way, monkeypatc
     monkeypatch.setattr(tasks, "LEAST_LOT", 1)
     assert_same_rows(fit(*arguments, "workers=1" if way == "one lot" else "workers=3"), expected)
     assert Path(f"{os.getpid()}.pid").exists() != (way == "processes")
+
+
+def test_a_class_from_outside_is_never_forked(crowd, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setattr(tasks, "LEAST_LOT", 1)
+    monkeypatch.delattr(os, "fork", raising=False)
+    rows = fit(
+        *crowd[0], "workers=2", f"hydra.searchpath=[file://{ROOT}/examples/conf]", "fitter=closed_lips"
+    )
+    assert [row.status for row in rows] == [row.status for row in crowd[1]]
 
 
 @forking

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from facegp.annotator import Annotator
 from facegp.enrolment.modeller import Modeller
@@ -15,6 +15,7 @@ from facegp.errors import InputError, attempt, insist, where_sound
 from facegp.io.journal import Shard
 from facegp.io.labels import find_written_format, header
 from facegp.io.markups import load_markup
+from facegp.io.recipes import targets
 from facegp.io.saved import load_model
 from facegp.models.person import PersonModel
 from facegp.workflows.annotate.folder import STATE, Folder
@@ -34,6 +35,8 @@ from facegp.workflows.assembly import (
 
 if TYPE_CHECKING:
     from facegp.workflows.annotate.distributed import Team
+
+FORK_SAFE = ("facegp.", "gpytorch.", "torch.")
 
 
 def annotate(config: DictConfig) -> Counter[str]:
@@ -66,8 +69,17 @@ class Job:
         self.extras = tuple(dict.fromkeys([*config.columns, *(["z"] if config.meshes else [])]))
         self.markup = load_markup(config.markup) if config.markup else None
         self.fitter = make_fitter(config, device)
+        # Somebody else's class may hold threads of its own, and would wait for them in a fork for ever.
+        may_fork = all(name.startswith(FORK_SAFE) for name in targets(OmegaConf.to_container(config)))
         self.crew = Crew(
-            self.models, self.fitter, self.extras, device, config.workers, config.batch_size, config.devices
+            self.models,
+            self.fitter,
+            self.extras,
+            device,
+            config.workers,
+            config.batch_size,
+            config.devices,
+            may_fork,
         )
 
     @cached_property

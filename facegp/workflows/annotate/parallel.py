@@ -104,7 +104,9 @@ def _serve(
         pipe.send(None)
         return pipe.recv()
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):  # Ctrl-C and a launcher's signals are the parent's to handle
+            signal.signal(number, signal.SIG_IGN)
     torch.set_num_threads(1)  # the parent's OpenMP threads are not here, and waiting for them would hang
     exit_with_parent()
     for result in worker(works[turn] for turn in iter(next_turn, None)):

@@ -43,6 +43,7 @@ class Crew:
     workers: int | None = None
     batch_size: int | None = None
     neighbours: int = 1  # the crews on this machine
+    may_fork: bool = True
 
     @property
     def stills_each(self) -> int:
@@ -57,7 +58,7 @@ class Crew:
             return
         cores, on_cpu = usable_cores(self.neighbours), self.device.type == "cpu"
         workers = self.workers or min(cores, MOST_WORKERS)
-        lots = self.lots(tasks, hands := workers if on_cpu and can_fork() else 1)
+        lots = self.lots(tasks, hands := workers if on_cpu and self.may_fork and can_fork() else 1)
         processes, costs = min(hands, len(lots)), list(map(cost, lots))
         # A lot that cannot be split, such as one long video, is shared by threads instead.
         threads = workers if processes == 1 else max(1, round(workers * max(costs) / sum(costs)))
