@@ -14,7 +14,7 @@ from facegp.geometry.similarity import Similarity
 
 BATCH, BATCH_PIXELS = 144, 2**25  # the most images and pixels at once on a CPU
 # Images are padded to these sides, which include those of most cameras, so that few batches hold them all.
-SIDES = sorted(step << doubling for step in (8, 9, 10, 12, 15) for doubling in range(28))
+SIDES = sorted(step << doubling for step in (8, 10, 12, 15) for doubling in range(28))
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def expand(pattern: Path, leave_out: Iterable[Path] | LeftOut = ()) -> list[Path
     if os.path.isdir(text):
         start, matches = text, [text]
     elif os.path.lexists(text) or not _WILDCARD.search(text):
-        return [Path(text)]
+        return [pattern if text == str(pattern) else Path(text)]  # making a path is slow
     else:
         start, rest = _split_glob(Path(text))
         # Cameras write .JPG where people type .jpg.

@@ -29,7 +29,7 @@ VIDEO_SUFFIXES = (
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,asf,flv,ogg,mxf,yuv4mpegpipe"
 DEFAULT_RATE = 25.0
 THREADED_PIXELS = 2**18  # smaller frames take longer to hand to a thread than to decode
-AS_STORED = {"src_color_range": "JPEG", "dst_color_range": "JPEG"}
+STORES_LUMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p")  # as its first plane
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,14 @@ def frame_size(path: Path) -> tuple[int, int]:
 def read_frames(path: Path, colour: bool = False, raw: bool = False) -> Iterator[Frame]:
     """Every frame in order, grey or RGB. A damaged file yields what it can, then raises `InputError`.
 
-    `raw` grey is the stored luma, which is quicker to read. It mostly runs from 16 to 235.
+    `raw` grey may be the decoder's own luma, which takes no time. It runs from 16 to 235 and must not be changed.
     """
     import av
 
     with _opened(path) as stream:
         decoder = stream.codec_context
         decoder.thread_type = "AUTO" if decoder.width * decoder.height > THREADED_PIXELS else "NONE"
-        target = {"format": "rgb24" if colour else "gray"} | (AS_STORED if raw else {})
-        converter: Any = av.video.reformatter.VideoReformatter()
+        converter = av.video.reformatter.VideoReformatter()
         step, start, time, count, cause = 1 / _rate(stream), None, 0.0, 0, ""
         try:
             for picture in _decode(stream):
@@ -85,7 +84,13 @@ def read_frames(path: Path, colour: bool = False, raw: bool = False) -> Iterator
                     time = clock - start
                 else:  # raw streams have no clock, and that of joined recordings runs back
                     time += step
-                yield Frame(count, time, _upright(converter.reformat(picture, **target), picture.rotation))
+                if raw and picture.format.name in STORES_LUMA:
+                    array = np.frombuffer(picture.planes[0], np.uint8).reshape(picture.height, -1)[
+                        :, : picture.width
+                    ]
+                else:
+                    array = converter.reformat(picture, format="rgb24" if colour else "gray").to_ndarray()
+                yield Frame(count, time, _upright(array, picture.rotation))
                 count += 1
         except (av.FFmpegError, EOFError) as error:
             cause = getattr(error, "strerror", None) or str(error)
@@ -212,11 +217,12 @@ def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
     return None if ticks is None or stream.time_base is None else ticks * float(stream.time_base)
 
 
-def _upright(picture: "av.VideoFrame", degrees: float) -> Tensor:
-    array, turns = np.atleast_3d(picture.to_ndarray()), round(degrees / 90)
-    return torch.from_numpy(
-        np.ascontiguousarray((np.rot90(array, turns) if turns else array).transpose(2, 0, 1))
-    )
+def _upright(array: np.ndarray, degrees: float) -> Tensor:
+    """[H, W] or [H, W, 3] to [C, H, W]."""
+    if turns := round(degrees / 90):
+        array = np.rot90(array, turns).copy()
+    pixels = torch.from_numpy(array)
+    return pixels[None] if pixels.ndim == 2 else pixels.permute(2, 0, 1).contiguous()
 
 
 def _rate(stream: "av.VideoStream") -> float:

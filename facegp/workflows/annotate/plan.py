@@ -181,8 +181,7 @@ def _targets(entry: Entry, person: Person, leave_out: LeftOut) -> list[Item]:
 
 def _shown(entry: Entry) -> str:
     """An absolute path comes back as it was typed."""
-    unchanged = os.path.isabs(entry.typed_image) and Path(entry.typed_image) == entry.image
-    return entry.typed_image if unchanged else str(entry.image)
+    return entry.typed_image if os.path.isabs(entry.typed_image) else str(entry.image)
 
 
 def _stamp(path: str) -> str:

@@ -26,7 +26,7 @@ from facegp.workflows.annotate.tasks import Lot, Task, cost, into_lots, people_o
 MOST_WORKERS = 16  # by default, since each takes some memory
 MOST_CPU_THREADS = 8  # in a process; more would only queue for Python's interpreter lock
 CPU_STILLS, GPU_STILLS = BATCH, 256  # in a batch
-CPU_REFERENCES, GPU_REFERENCES = 12, 48  # in a lot
+CPU_REFERENCES, GPU_REFERENCES = 8, 48  # in a lot
 MISHAPS = (RuntimeError, ValueError, TypeError, IndexError, MemoryError)  # what one odd target may cause
 
 Job = Callable[[], list[Piece]]
