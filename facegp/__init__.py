@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `facegp --help` does not wait for torch.
 _HOMES = {
     "enrol": "facegp.api",
     "load_annotator": "facegp.api",
     "Annotator": "facegp.annotator",
+    "annotate_people": "facegp.annotator",
     "Annotations": "facegp.fitting.annotations",
     "InputError": "facegp.errors",
     "Landmarks": "facegp.geometry.landmarks",

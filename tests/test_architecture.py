@@ -58,10 +58,9 @@ def test_the_layers_before_io_know_no_files_or_frameworks():
     assert [(path, name) for path, name in tensors_only if name in FILES_AND_FRAMEWORKS] == []
 
 
-def test_fitting_does_not_import_lightning():
-    code = (
-        "import sys, facegp.api, facegp.workflows.annotate.job; sys.exit('pytorch_lightning' in sys.modules)"
-    )
+def test_fitting_imports_no_slow_library_that_only_training_needs():
+    code = "import sys, facegp.api, facegp.workflows.annotate.job"
+    code += "; sys.exit(bool({'pytorch_lightning', 'kornia'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

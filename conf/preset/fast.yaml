@@ -1,6 +1,8 @@
 # @package _global_
-# Fewer starts and steps, and no refinement of each point.
+# Fewer starts and steps with a fixed Jacobian, and no refinement of each point.
 fitter:
+  terms:
+    texture: {simultaneous: false}
   search: {views: 2, steps: [1, 1, 1], keep: [1, 1, 1]}
   follow: {steps: [0, 1, 2]}
   flow: {tolerance: 0.15}

@@ -3,8 +3,9 @@
 import math
 
 import torch
+from kornia.filters import box_blur
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import interpolate
 
 from facegp.geometry.warp import pixel_grid
 
@@ -46,7 +47,7 @@ def clutter(count: int, side: int) -> Tensor:
         if index % 4 == 0:
             paint = paint + 0.2 * chance(0.5, count) * smooth_noise(count, 4 + index * 7 % 90, (side, side))
         scenes = torch.where(inside, paint, scenes)
-    return avg_pool2d(scenes.clamp(0, 1), 3, 1, 1, count_include_pad=False)
+    return box_blur(scenes.clamp(0, 1), 3, "replicate")
 
 
 def disguise(images: Tensor, places: Tensor) -> Tensor:
@@ -98,6 +99,6 @@ def relight(images: Tensor) -> Tensor:
     shadow = (amount(2, 10) * smooth_noise(count, 3, size)).sigmoid() * amount(0, 0.8) * chance(0.4, count)
     shading = (amount(0, 0.35) * smooth_noise(count, 5, size)).exp() * (1 - shadow)
     images = images.clamp_min(1e-3) ** amount(-0.5, 0.7).exp() * shading * amount(-1.0, 0.4).exp()
-    images = images.lerp(avg_pool2d(images, 3, 1, 1, count_include_pad=False), amount(-0.5, 0.9))
+    images = images.lerp(box_blur(images, 3, "replicate"), amount(-0.5, 0.9))
     noise = 0.025 * amount(0, 1) ** 3 * torch.randn_like(images)
     return (images + 0.2 * amount(0, 1) ** 3 + noise).clamp(0, 1)
