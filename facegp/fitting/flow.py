@@ -1,7 +1,7 @@
 """Carrying landmarks to a frame by its pixels alone, from how they look in the frames around it.
 
 This is Lucas and Kanade's (1981) alignment of a patch at each landmark, after one of the whole face. It
-takes a tenth of a fit's time, and says whether the frame holds anything that its neighbours do not explain.
+takes a fifth of a fit's time, and says whether the frame holds anything that its neighbours do not explain.
 """
 
 from dataclasses import dataclass
@@ -76,9 +76,8 @@ def _read(chips: Chips, places: Tensor, side: int) -> Tensor:
     steps = (torch.arange(side, dtype=places.dtype, device=places.device) - (side - 1) / 2) * SPACING * UNIT
     offsets = torch.cartesian_prod(steps, steps).flip(1).repeat(1, places.shape[1])
     grid = (places.flatten(1)[:, None] + offsets).unflatten(-1, (-1, 2))
-    return grid_sample(chips.pixels, grid, padding_mode="border", align_corners=False)[:, 0].unflatten(
-        1, (side, side)
-    )
+    values = grid_sample(chips.pixels, grid, padding_mode="border", align_corners=False)
+    return values.view(len(places), side, side, -1)
 
 
 def _centred(values: Tensor) -> Tensor:

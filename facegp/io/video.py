@@ -65,7 +65,7 @@ def frame_size(path: Path) -> tuple[int, int]:
 def read_frames(path: Path, colour: bool = False, raw: bool = False) -> Iterator[Frame]:
     """Every frame in order, grey or RGB. A damaged file yields what it can, then raises `InputError`.
 
-    `raw` grey may be the decoder's own luma, which takes no time. It runs from 16 to 235 and must not be changed.
+    `raw` grey may be a view of the decoder's own luma, from 16 to 235, which must not be written to.
     """
     import av
 

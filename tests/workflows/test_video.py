@@ -98,3 +98,10 @@ def test_a_batch_holds_short_clips_of_one_size_up_to_a_window(monkeypatch):
         [5],
         [2],
     ]
+
+
+def test_a_resumed_clip_s_end_is_not_joined_to_the_clip_before_it(monkeypatch):
+    monkeypatch.setattr(clips, "MOST_FRAMES", 5)
+    short, long = (Item(Person("a"), write_clip(f"{n}.mp4", drifting(n)[0])) for n in (2, 7))
+    windows = [*clips.windows(short), *clips.windows(long, first=5), *clips.windows(short)]
+    assert [[window.first for window in batch] for batch in clips.batches(windows)] == [[0], [5], [0]]

@@ -57,14 +57,17 @@ def windows(item: Item, first: int = 0) -> Iterator[Window]:
 
 
 def batches(source: Iterable[Window]) -> Iterator[list[Window]]:
-    """Short clips are tracked together, since one alone has too few frames to fill a batch."""
+    """Short clips are tracked together, since one alone has too few frames to fill a batch.
+
+    A later window goes alone: no cut would part it from the clip before it.
+    """
     batch: list[Window] = []
     for window in source:
-        if batch and not _go_together([*batch, window]):
+        if batch and (window.first or not _go_together([*batch, window])):
             yield batch
             batch = []
         batch.append(window)
-        if window.first or not window.last:  # a long clip's window waits for no other
+        if window.first or not window.last:
             yield batch
             batch = []
     if batch:

@@ -116,6 +116,4 @@ def _serve(
 def _why(status: int) -> str:
     if status > 0:
         return "a worker stopped with the error above; the same command resumes"
-    return (
-        "a worker was killed, perhaps for lack of memory; the same command resumes, with fewer workers= too"
-    )
+    return "a worker was killed, perhaps for lack of memory; run it again with fewer workers=, and it resumes"
