@@ -2,7 +2,7 @@
 _target_: facegp.fitting.fitter.Fitter
 terms:
   texture: {_target_: facegp.fitting.terms.Texture, simultaneous: true, weight: 0.06, robust: true, boldness: 1.3}
-  shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.5}
+  shape_prior: {_target_: facegp.fitting.terms.ShapePrior, weight: 1.0}
 search:
   _target_: facegp.fitting.search.Search
   views: 3
@@ -22,12 +22,17 @@ retry:
 follow:
   _target_: facegp.fitting.search.Search
   views: 1
-  steps: [0, 1, 3]
+  steps: [0, 1, 2]
+  keep: [1, 1, 1]
+leap:
+  _target_: facegp.fitting.search.Search
+  views: 1
+  steps: [0, 3, 3]
   keep: [1, 1, 1]
 flow: # null fits every frame of a video
   _target_: facegp.fitting.flow.Flow
   tolerance: 0.1
-  freedom: 0.005
+  freedom: 0.007
   reach: 0.02
 locator: ${locator}
 inspector:

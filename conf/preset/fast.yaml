@@ -1,10 +1,9 @@
 # @package _global_
-# Fewer starts and steps with a fixed Jacobian, and no refinement of each point.
+# Fewer starts and steps, and no refinement of each point.
 fitter:
-  terms:
-    texture: {simultaneous: false}
   search: {views: 2, steps: [1, 1, 1], keep: [1, 1, 1]}
-  follow: {steps: [0, 1, 2]}
+  follow: {steps: [0, 1, 1]}
+  leap: {steps: [0, 2, 1]}
   flow: {tolerance: 0.15}
   inspector: {trust: 2.0}
   sure_likeness: 0.04

@@ -14,5 +14,6 @@ fitter:
   search: {views: 1, shifts: [-0.1, 0.0, 0.1], steps: [8, 5, 5], keep: [9, 9, 1]}
   retry: null
   follow: {steps: [4, 4, 4]}
+  leap: null
   flow: null
   judge: {temperature: 0, freedom: 0}

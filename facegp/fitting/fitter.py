@@ -39,6 +39,7 @@ class Fitter(Movable):
     judge: Judge
     # A good fit with this likeness rules out smaller faces. With half of it, those under half its size.
     sure_likeness: float
+    leap: Search | None = None  # from frames further away; by default `follow`
     flow: Flow | None = None  # spares the fit in a frame that its neighbours explain
 
     def annotate(self, cohort: Cohort, album: Album, boxes: Tensor | None = None) -> Annotations:
@@ -111,7 +112,9 @@ class Fitter(Movable):
         expected = starts.frame[:, 0].then(chips.to_image)(model.shape.means[starts.view[:, 0]])
         return search(model, chips.maps, starts, list(self.terms.values()), inside(expected, chips.sizes))
 
-    def followed(self, cohort: Cohort, album: Album, images: Tensor, shapes: Tensor) -> Annotations:
+    def followed(
+        self, cohort: Cohort, album: Album, images: Tensor, shapes: Tensor, search: Search
+    ) -> Annotations:
         """The person in the images numbered `images` [F], from a guess at their landmarks [F, N, 2]."""
         anchors, certain = (
             cohort.first.markup.anchor_points(shapes),
@@ -120,7 +123,7 @@ class Fitter(Movable):
         # A calibrated confidence notices a lost face by itself; any other needs the detector's word.
         faces = Faces(images, anchors, certain, -certain)
         faces = self.inspector(album, faces) if cohort.first.calibration is None else faces
-        return self.fit(cohort, album, faces, self.follow, shapes)
+        return self.fit(cohort, album, faces, search, shapes)
 
     def _judged(
         self, search: Search, model: PersonModel, chips: Described, faces: Faces, shapes: Tensor | None

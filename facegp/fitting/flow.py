@@ -1,7 +1,7 @@
 """Carrying landmarks to a frame by its pixels alone, from how they look in the frames around it.
 
-This is Lucas and Kanade's (1981) alignment of a patch at each landmark, after one of the whole face. It
-takes a fifth of a fit's time, and says whether the frame holds anything that its neighbours do not explain.
+This is Lucas and Kanade's (1981) alignment, with a patch at each of the n inner landmarks. It takes a fifth
+of a fit's time, and says whether the frame holds anything that its neighbours do not explain.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from torch.nn.functional import grid_sample
 
 from facegp.fitting.solver import damped_step, mixed
 from facegp.geometry.markup import Markup
+from facegp.geometry.similarity import align
 from facegp.models import chip
 from facegp.models.chip import Chips
 from facegp.models.shape import basis
@@ -19,46 +20,55 @@ from facegp.models.shape import basis
 SIDE = 64  # of the chips that patches are read from, in pixels
 PATCH, SPACING = 7, 0.03  # places along a patch, and the face-frame units between them
 UNIT = 2 * chip.UNIT / chip.SIDE  # on a chip's grid
-FAINT = 0.3  # of the mean patch's contrast, which a plain patch is taken to have
-NOISE = 0.015  # of the mean patch's contrast, which no alignment explains
+# Shares of the mean patch's contrast: what no alignment explains, and what a plain patch is taken to have.
+NOISE, FAINT = 0.015, 0.3
 TELLING = 3  # so many of the worst patches decide whether a frame is explained
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    shapes: Tensor  # [F, N, 2], in pixels
+    patches: Tensor  # [F, PATCH, PATCH, n]
 
 
 @dataclass(frozen=True)
 class Flow:
     tolerance: float  # the share of those patches' contrast that may be left unexplained
-    freedom: float  # a landmark's deviation from the whole face's motion, in face-frame units
+    freedom: float  # a landmark's deviation from where its neighbours put it, in face-frame units
     reach: float  # the most that it may deviate
 
     def __call__(
-        self, chips: Chips, shapes: Tensor, expected: Tensor, markup: Markup
+        self, chips: Chips, before: Neighbour, after: Neighbour, share: Tensor, markup: Markup
     ) -> tuple[Tensor, Tensor]:
-        """Move landmarks [F, N, 2], in the images' pixels, to where the chips show the `expected` patches.
+        """The landmarks [F, N, 2] of frames that lie `share` [F] of the time between their neighbours.
 
-        Returns them, and whether the patches there are as expected [F].
+        Also whether the neighbours explain the pixels there [F].
         """
-        template, slopes = _centred(expected[:, 1:-1, 1:-1]), _slopes(expected)
-        hessians = (slopes[:, :, None] * slopes[:, None]).sum(3).permute(0, 3, 1, 2)
-        contrast = template.square().mean(1)
-        usual = contrast.mean(1, keepdim=True) + 1e-7
+        inner, share = torch.tensor(markup.inner, device=share.device), share[:, None]
+        template = _Template(before.patches.lerp(after.patches, share[..., None, None]))
+        places = chips.to_image.inverse()(before.shapes.lerp(after.shapes, share[..., None]))
 
-        def linearised(places: Tensor) -> tuple[Tensor, Tensor]:
-            residuals = _centred(_read(chips, places, PATCH - 2)) - template
-            precision = 1 / (residuals.square().mean(1) + NOISE * usual)[..., None]
-            return precision * (slopes * residuals[:, None]).sum(2).mT, precision[..., None] * hessians
-
-        places, inner = chips.to_image.inverse()(shapes), torch.tensor(markup.inner, device=shapes.device)
         motions = basis(places, places.new_zeros(*places.shape, 0))
-        places = places + _rigid_step(*linearised(places[:, inner]), motions, inner)
-        gradients, curvatures = linearised(places[:, inner])
-        rigid, variance = _rigid_step(gradients, curvatures, motions, inner), (self.freedom * UNIT) ** 2
-        gradients = gradients + (curvatures * rigid[:, inner, None]).sum(-1)
-        own = damped_step(variance * gradients, variance * curvatures)
+        for _ in range(2):  # the whole face
+            residuals = template.residuals(chips, places[:, inner])
+            rigid = _rigid_step(*template.quadratics(residuals), motions, inner)
+            places = places + rigid
+        residuals = residuals + template.change(rigid[:, inner])
 
-        places = (places + rigid).index_add(1, inner, own)
-        found = _read(chips, places[:, inner], PATCH - 2)
-        unexplained = (_centred(found) - template).square().mean(1) / (contrast + FAINT * usual)
-        worst = unexplained.topk(TELLING).values.mean(1)
+        # How much further each part has come from one neighbour to the other: a blink keeps no even pace.
+        start, end = (align(each.shapes[:, inner], places[:, inner]) for each in (before, after))
+        difference = _centred((after.patches - before.patches)[:, 1:-1, 1:-1])
+        effect = difference - template.change(end - start)
+        lead = (residuals * effect).mean(1) / (effect.square().mean(1) + NOISE * template.usual)
+        lead = (share + lead).clamp(0, 1) - share
+
+        gradients, hessians = template.quadratics(residuals - lead[:, None] * effect)
+        variance = (self.freedom * UNIT) ** 2
+        own = damped_step(variance * gradients, variance * hessians)
+        places = places.index_add(1, inner, own + lead[..., None] * (end - start))
+
+        left = (template.residuals(chips, places[:, inner]) - lead[:, None] * difference).square().mean(1)
+        worst = (left / (template.contrast + FAINT * template.usual)).topk(TELLING).values.mean(1)
         explained = (worst < self.tolerance) & (own.norm(dim=-1).amax(1) < self.reach * UNIT)
         return chips.to_image(places), explained
 
@@ -69,6 +79,36 @@ def patches(chips: Chips, shapes: Tensor, markup: Markup) -> Tensor:
     The outline has none, as half of each would show the background.
     """
     return _read(chips, chips.to_image.inverse()(shapes[:, markup.inner]), PATCH)
+
+
+class _Template:
+    """The G values inside each of some patches [F, PATCH, PATCH, n], whose rims give their slopes."""
+
+    def __init__(self, patches: Tensor) -> None:
+        across, down = (
+            patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2],
+            patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1],
+        )
+        self.values = _centred(patches[:, 1:-1, 1:-1])  # [F, G, n]
+        self.slopes = torch.stack([_centred(across), _centred(down)], 1) / (
+            2 * SPACING * UNIT
+        )  # [F, 2, G, n]
+        self.hessians = (self.slopes[:, :, None] * self.slopes[:, None]).sum(3).permute(0, 3, 1, 2)
+        self.contrast = self.values.square().mean(1)  # [F, n]
+        self.usual = self.contrast.mean(1, keepdim=True) + 1e-7
+
+    def residuals(self, chips: Chips, places: Tensor) -> Tensor:
+        """[F, G, n], at places [F, n, 2] on the grid."""
+        return _centred(_read(chips, places, PATCH - 2)) - self.values
+
+    def change(self, moves: Tensor) -> Tensor:
+        """Of the residuals, to first order, when the places move by [F, n, 2]."""
+        return (self.slopes * moves.mT.contiguous()[:, :, None]).sum(1)
+
+    def quadratics(self, residuals: Tensor) -> tuple[Tensor, Tensor]:
+        """Each place's gradient [F, n, 2] and Hessian [F, n, 2, 2]. A patch that fits ill has little say."""
+        precision = 1 / (residuals.square().mean(1) + NOISE * self.usual)[..., None]
+        return precision * (self.slopes * residuals[:, None]).sum(2).mT, precision[..., None] * self.hessians
 
 
 def _read(chips: Chips, places: Tensor, side: int) -> Tensor:
@@ -83,12 +123,6 @@ def _read(chips: Chips, places: Tensor, side: int) -> Tensor:
 def _centred(values: Tensor) -> Tensor:
     """[F, s, s, n] to [F, s², n], less each patch's mean, so that a flicker changes nothing."""
     return values.flatten(1, 2) - values.mean((1, 2))[:, None]
-
-
-def _slopes(values: Tensor) -> Tensor:
-    """[F, 2, s², n], along the grid's x and y, inside patches [F, s + 2, s + 2, n]."""
-    differences = values[:, 1:-1, 2:] - values[:, 1:-1, :-2], values[:, 2:, 1:-1] - values[:, :-2, 1:-1]
-    return torch.stack([_centred(each) for each in differences], 1) / (2 * SPACING * UNIT)
 
 
 def _rigid_step(gradients: Tensor, hessians: Tensor, motions: Tensor, inner: Tensor) -> Tensor:

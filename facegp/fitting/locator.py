@@ -17,6 +17,7 @@ from facegp.tensors import Batch, map_tensors
 
 INSPECTED_SIDE, INSPECTED_UNIT = 49, 17.0
 UPRIGHT = 0.12  # radians
+ASKEW = 0.25  # a face that is this many face-frame units from its proposal was ill framed, and is seen again
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,9 @@ class Inspector:
             faces = proposals.put(unsure, self(images, proposals[unsure]))
         else:
             faces = proposals
+        moved = (faces.anchors - proposals.anchors).norm(dim=-1).mean(1) / face_frame(faces.anchors).scale
+        if len(askew := ((moved > ASKEW) & (faces.odds > self.threshold)).nonzero()[:, 0]):
+            faces = faces.put(askew, self(images, faces[askew]))
         strength = faces.odds.maximum(faces.profile)
         order = strength.argsort(descending=True, stable=True)
         faces = faces[order[strength[order] > self.threshold]]

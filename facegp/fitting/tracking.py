@@ -10,12 +10,14 @@ from facegp.fitting import flow
 from facegp.fitting.annotations import Annotations, Verdict
 from facegp.fitting.fitter import Fitter
 from facegp.fitting.judge import reshaped
+from facegp.fitting.search import Search
 from facegp.geometry.album import Album
 from facegp.models.chip import Chips
 from facegp.models.cohort import Cohort
 
 STRETCH = 32  # frames from one that is searched to the next
 MOST_SEARCHED = 64  # frames at once, each of which is copied whole
+FAR = 4  # frames from its neighbours, at which a frame may differ from them by a whole syllable
 ASTRAY = 0.04  # a fit that ends this many face-frame units from its start may not have arrived
 CUT = 0.25  # the change between two frames, as a share of their contrast, that a cut exceeds
 
@@ -77,19 +79,25 @@ class _Tracker:
         guess = self.result[before].blended(self.result[after], share)
         chips, shapes, carried = self._chips(due, guess.shape), guess.shape, torch.zeros_like(guess.fitted)
         if self.fitter.flow is not None:
-            earlier, later = (self.patches.index_select(0, frames) for frames in (before, after))
-            expected = earlier.lerp(later, share[:, None, None, None])
-            shapes, explained = self.fitter.flow(chips, shapes, expected, self.markup)
+            earlier, later = (
+                flow.Neighbour(self.result.shape[n], self.patches.index_select(0, n)) for n in (before, after)
+            )
+            shapes, explained = self.fitter.flow(chips, earlier, later, share, self.markup)
             carried = explained & (before < after)
         if len(some := carried.nonzero()[:, 0]):
             moved = self.cohort[due[some]].map(reshaped, guess[some], shapes[some], appearance=False)
             self.result = self.result.put(due[some], moved)
-        if len(some := (~carried).nonzero()[:, 0]):
-            found = self.fitter.followed(self.cohort, self.album, due[some], shapes[some])
-            arrived = (found.shape - shapes[some]).norm(dim=-1).mean(1) < ASTRAY * found.unit
-            self.result = self.result.put(due[some[arrived]], found[arrived])
+        far = (due - before).abs() >= FAR
+        self._follow(due, shapes, ~carried & ~far, self.fitter.follow)
+        self._follow(due, shapes, ~carried & far, self.fitter.leap or self.fitter.follow)
         if (after - before != 2).any():  # or no frame is left that would have these for neighbours
             self._remember(due, chips)
+
+    def _follow(self, due: Tensor, shapes: Tensor, chosen: Tensor, search: Search) -> None:
+        if len(due := due[chosen]):
+            found = self.fitter.followed(self.cohort, self.album, due, shapes[chosen], search)
+            arrived = (found.shape - shapes[chosen]).norm(dim=-1).mean(1) < ASTRAY * found.unit
+            self.result = self.result.put(due[arrived], found[arrived])
 
     def _remember(self, frames: Tensor, chips: Chips) -> None:
         patches = flow.patches(chips, self.result.shape[frames].nan_to_num(), self.markup)

@@ -30,7 +30,7 @@ LEAST_COUNTS = dict.fromkeys(("workers", "batch_size", "devices", "nodes", "clus
 LEAST_COUNTS |= dict.fromkeys(("suggest", "seed", "shape_modes", "appearance_modes"), 0)
 SHARES = ("modeller.pooled", "relit", "held_out")
 CHOICES = {"frame": ("procrustes", "paper"), "suggest_format": ("cvat", "imglab")}
-SWITCHED_OFF = ("fitter.retry", "fitter.flow", "regressor.")  # by null
+SWITCHED_OFF = ("fitter.retry", "fitter.leap", "fitter.flow", "regressor.")  # by null
 KINDS = {bool: "true or false", int: "a number", float: "a number", str: "a name", dict: "a group of keys"}
 
 

@@ -85,9 +85,7 @@ def read_frames(path: Path, colour: bool = False, raw: bool = False) -> Iterator
                 else:  # raw streams have no clock, and that of joined recordings runs back
                     time += step
                 if raw and picture.format.name in STORES_LUMA:
-                    array = np.frombuffer(picture.planes[0], np.uint8).reshape(picture.height, -1)[
-                        :, : picture.width
-                    ]
+                    array = _luma(picture)
                 else:
                     array = converter.reformat(picture, format="rgb24" if colour else "gray").to_ndarray()
                 yield Frame(count, time, _upright(array, picture.rotation))
@@ -215,6 +213,11 @@ def _clock(picture: "av.VideoFrame", stream: "av.VideoStream") -> float | None:
     """When a picture is shown, in seconds. AVI stores only the order of decoding, so that stands in."""
     ticks = picture.dts if stream.container.format.name == "avi" else picture.pts
     return None if ticks is None or stream.time_base is None else ticks * float(stream.time_base)
+
+
+def _luma(picture: "av.VideoFrame") -> np.ndarray:
+    plane: Any = picture.planes[0]
+    return np.frombuffer(plane, np.uint8).reshape(picture.height, plane.line_size)[:, : picture.width]
 
 
 def _upright(array: np.ndarray, degrees: float) -> Tensor:

@@ -9,8 +9,9 @@ from facegp.annotator import Annotator, annotate_people
 from facegp.contracts import LocatorContract
 from facegp.enrolment.references import Reference
 from facegp.errors import InputError
-from facegp.fitting.locator import PyramidLocator
+from facegp.fitting.locator import Faces, PyramidLocator
 from facegp.geometry.album import Album
+from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
 from facegp.io.config import configure
 from facegp.io.saved import load_detector
@@ -47,6 +48,15 @@ def test_small_and_huge_faces_are_found_among_clutter(annotator, scale, size, pl
     found = annotator.annotate([scene])
     assert found.status == ["ok"]
     assert error(found.points[0], truth) < 3.5
+
+
+@pytest.mark.parametrize("side", [256, 320, 384, 480])
+def test_the_anchors_are_as_good_whichever_octave_first_glimpses_the_face(fitter, side):
+    album = Album.of([shot(0, yaw, size=(side, side)).image for yaw in (-15, 0, 20)])
+    faces = Faces.cat([found for found, _ in fitter.sweeps(album, torch.ones(3).bool()) if found is not None])
+    faces = faces[face_frame(faces.anchors).scale > 40]
+    assert sorted(faces.image.tolist()) == [0, 1, 2]
+    assert (fitter.inspector(album, faces).anchors - faces.anchors).norm(dim=-1).mean() < 2
 
 
 def test_images_without_a_face_have_no_points(annotator):
@@ -91,7 +101,9 @@ def test_a_covered_part_stops_pulling_and_is_reported(annotator):
 
 def test_a_fit_on_the_wrong_place_or_half_outside_is_not_ok(annotator):
     cohort, album = Cohort.of([annotator.model]), Album.of([shot().image])
-    wrong = annotator.fitter.followed(cohort, album, torch.tensor([0]), shot().points[None] + 45)
+    wrong = annotator.fitter.followed(
+        cohort, album, torch.tensor([0]), shot().points[None] + 45, annotator.fitter.leap
+    )
     assert wrong.confidence < 0.1
     assert annotator.annotate([shot().image[..., :150]]).status != ["ok"]
 

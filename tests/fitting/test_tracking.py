@@ -95,6 +95,12 @@ def test_what_happens_in_a_single_frame_is_fitted_and_not_passed_over(annotator,
     assert error(found.points[frame], odd.points) < error(found.points[0], odd.points) * 0.8
 
 
+def test_a_blink_s_onset_is_not_spread_over_the_frames_before_it(annotator):
+    found = tracked(annotator, [shot().image] * 4 + [expressive("closed_eyes").image])
+    gaps = (found.points[:, [37, 44]] - found.points[:, [41, 46]]).norm(dim=-1).mean(1)
+    assert ((gaps[0] - gaps[1:4]).abs() < 0.15 * (gaps[0] - gaps[4])).all()
+
+
 def test_flow_follows_a_turning_head_as_well_as_fitting_every_frame_does(annotator):
     shots = [shot(0, 25 * math.sin(index / 9), 6 * math.sin(index / 4)) for index in range(STRETCH + 1)]
     frames, truth = [each.image for each in shots], torch.stack([each.points for each in shots])

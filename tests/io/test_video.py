@@ -98,3 +98,16 @@ def test_a_playlist_named_as_a_video_is_not_followed(tmp_path):
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(InputError, match=r"a\.mp4 is not a video"):
         next(read_frames(tmp_path / "a.mp4"))
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mjpeg", "png"])
+def test_raw_grey_is_the_same_picture_in_its_stored_range(tmp_path, codec):
+    picture = np.random.default_rng(0).integers(256, size=(22, 50), dtype=np.uint8)  # whose rows are padded
+    with av.open(path := tmp_path / "clip.mov", "w") as container:
+        pixel_format = {"libx264": "yuv420p", "mjpeg": "yuvj422p", "png": "rgb24"}[codec]
+        stream = container.add_stream(codec, 25, width=50, height=22, pix_fmt=pixel_format)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="gray")))
+        container.mux(stream.encode(None))
+    [raw], [plain] = read_frames(path, raw=True), read_frames(path)
+    stretched = (raw.pixels.float() - 16) * 255 / 219 if codec == "libx264" else raw.pixels.float()
+    torch.testing.assert_close(stretched.clamp(0, 255), plain.pixels.float(), atol=1, rtol=0)

@@ -81,9 +81,13 @@ def test_a_frame_is_corrected_in_its_place(tmp_path, keys):
 def test_a_correction_with_no_face_to_learn_from_spoils_nothing(tmp_path, keys):
     write_image(blank := tmp_path / "in/c.png", torch.zeros(1, 288, 288, dtype=torch.uint8))
     write_faces([labels(blank)], tmp_path / "c.json", "coco")
-    rows = fit(
-        tmp_path / "out", input=keys["input"], reference=keys["reference"], corrections=tmp_path / "c.json"
-    )
+    with pytest.warns(UserWarning, match="learns nothing from a correction: no face was found in .*c.png"):
+        rows = fit(
+            tmp_path / "out",
+            input=keys["input"],
+            reference=keys["reference"],
+            corrections=tmp_path / "c.json",
+        )
     assert [row.status for row in rows] == ["reference", "ok", "ok", "reference"]
 
     blank.unlink()
