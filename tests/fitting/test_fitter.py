@@ -9,17 +9,17 @@ from facegp.annotator import Annotator, annotate_people
 from facegp.contracts import LocatorContract
 from facegp.enrolment.references import Reference
 from facegp.errors import InputError
-from facegp.fitting.locator import Faces, PyramidLocator
+from facegp.fitting.locator import Proposals, PyramidLocator
 from facegp.geometry.album import Album
-from facegp.geometry.frame import face_frame
 from facegp.geometry.landmarks import Landmarks
+from facegp.geometry.markup import CORNERS
 from facegp.io.config import configure
 from facegp.io.saved import load_detector
 from facegp.models.cohort import Cohort
 from facegp.training.augmentation import clutter
 from facegp.workflows.assembly import make_fitter, make_modeller, make_prior
 from tests.conftest import CPU
-from tests.people import error, shot
+from tests.people import MARKUP, error, shot
 
 
 class TestPyramidLocator(LocatorContract):
@@ -50,13 +50,13 @@ def test_small_and_huge_faces_are_found_among_clutter(annotator, scale, size, pl
     assert error(found.points[0], truth) < 3.5
 
 
-@pytest.mark.parametrize("side", [256, 320, 384, 480])
-def test_the_anchors_are_as_good_whichever_octave_first_glimpses_the_face(fitter, side):
-    album = Album.of([shot(0, yaw, size=(side, side)).image for yaw in (-15, 0, 20)])
-    faces = Faces.cat([found for found, _ in fitter.sweeps(album, torch.ones(3).bool()) if found is not None])
-    faces = faces[face_frame(faces.anchors).scale > 40]
-    assert sorted(faces.image.tolist()) == [0, 1, 2]
-    assert (fitter.inspector(album, faces).anchors - faces.anchors).norm(dim=-1).mean() < 2
+def test_a_face_that_is_glimpsed_at_the_wrong_scale_gets_good_anchors(fitter):
+    album, truth = Album.of([shot().image] * 2), MARKUP.anchor_points(shot().points)
+    glimpses = truth.mean(0) + 1.6 * (truth - truth.mean(0)) + torch.tensor([[[25, 0]], [[-10, 25]]])
+    once = fitter.inspector(album, proposals := Proposals(torch.arange(2), glimpses))
+    faces = fitter.inspector.confirmed(album, proposals)
+    misses = [(each.anchors - truth)[:, CORNERS].norm(dim=-1).mean() for each in (once, faces)]
+    assert len(faces.image) == 2 and misses[1] < 0.6 * misses[0]
 
 
 def test_images_without_a_face_have_no_points(annotator):
