@@ -78,11 +78,9 @@ def _batches(pixels: list[int], device: torch.device, size: int | None) -> Itera
     """The numbers of images with so many pixels each, as many at a time as the device has room for."""
     if device.type != "cuda":
         return in_batches(range(len(pixels)), pixels.__getitem__, BATCH_PIXELS, size or BATCH)
-    needs, room = (
-        [BYTES_TO_FIT + BYTES_PER_PIXEL * each for each in pixels],
-        torch.cuda.mem_get_info(device)[0],
-    )
-    return in_batches(range(len(pixels)), needs.__getitem__, room / 4, size or len(pixels))
+    needs = [BYTES_TO_FIT + BYTES_PER_PIXEL * each for each in pixels]
+    free = torch.cuda.mem_get_info(device)[0]
+    return in_batches(range(len(pixels)), needs.__getitem__, free / 4, size or len(pixels))
 
 
 def prepared(images: Tensor, model: PersonModel) -> Tensor:

@@ -52,9 +52,8 @@ class Fitter(Movable):
             wanted = ~boxed
         for faces, smallest in self.sweeps(album, wanted):
             best = best if faces is None else self._improved(best, cohort, album, faces)
-            wanted &= ~(
-                (best.verdict == Verdict.OK) & (best.likeness * best.unit > self.sure_likeness * smallest)
-            )
+            alike = best.likeness * best.unit > self.sure_likeness * smallest
+            wanted &= ~(alike & (best.verdict == Verdict.OK))
         return best
 
     def sweeps(self, album: Album, wanted: Tensor) -> Iterator[tuple[Faces | None, Tensor]]:
@@ -116,10 +115,8 @@ class Fitter(Movable):
         self, cohort: Cohort, album: Album, images: Tensor, shapes: Tensor, search: Search
     ) -> Annotations:
         """The person in the images numbered `images` [F], from a guess at their landmarks [F, N, 2]."""
-        anchors, certain = (
-            cohort.first.markup.anchor_points(shapes),
-            shapes.new_full((len(shapes),), torch.inf),
-        )
+        anchors = cohort.first.markup.anchor_points(shapes)
+        certain = shapes.new_full((len(shapes),), torch.inf)
         # A calibrated confidence notices a lost face by itself; any other needs the detector's word.
         faces = Faces(images, anchors, certain, -certain)
         faces = self.inspector(album, faces) if cohort.first.calibration is None else faces

@@ -16,6 +16,7 @@ Result = TypeVar("Result", bound=Batch)
 
 OWN_FIELDS = ("shape", "anchors", "shape3d", "attachment", "habits")  # the prior gives the rest
 OWN_PROPERTIES = ("descents", "detail_descent")  # which stand for the appearance, and are slow to make
+MOST_REPEATS = 6  # so many needless fits cost about as much as a further batch
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,15 @@ class Cohort:
         present, row, counts = self.person.unique(return_inverse=True, return_counts=True)
         if len(present) == 1:
             return function(self.models[int(present)], *batches)
-        # A row for each person, filled up by repeating their last member.
-        order, starts = row.argsort(stable=True), counts.cumsum(0) - counts
-        columns = torch.arange(width := int(counts.max()), device=row.device)
-        table = order[starts[:, None] + columns.minimum(counts[:, None] - 1)]
-        members = [map_tensors(lambda tensor, own=own: tensor.index_select(0, own), batches) for own in table]
+        order, sizes = row.argsort(stable=True), counts.tolist()
+        members = [
+            _members(batches, own, width)
+            for own, width in zip(order.split(sizes), _widths(sizes), strict=True)
+        ]
         names = OWN_FIELDS + (OWN_PROPERTIES if appearance else ())
         parts = [{name: getattr(self.models[index], name) for name in names} for index in present.tolist()]
         results = for_each(lambda own, theirs: function(self._with(own), *theirs), parts, members)
-        return results[0].cat(results)[row * width + order.argsort() - starts[row]]
+        return results[0].cat([own[:size] for own, size in zip(results, sizes, strict=True)])[order.argsort()]
 
     def _with(self, parts: dict[str, Any]) -> PersonModel:
         model = replace(self.first, appearance=[], detail=None)
@@ -71,4 +72,24 @@ class Cohort:
 
 def kind(model: PersonModel) -> Hashable:
     """Equal for models that may share a cohort: they come from one prior, and give as many points."""
-    return id(model.descriptor), id(model.calibration), model.size, model.attachment is None
+    return (
+        id(model.descriptor),
+        id(model.calibration),
+        len(model.typical),
+        model.size,
+        model.attachment is None,
+    )
+
+
+def _widths(counts: list[int]) -> list[int]:
+    """Each count, raised to a larger one that is near, since only equal ones make one batch."""
+    widths, width = {}, max(counts)
+    for count in sorted(counts, reverse=True):
+        widths[count] = width = width if width - count <= MOST_REPEATS else count
+    return [widths[count] for count in counts]
+
+
+def _members(batches: Any, chosen: Tensor, width: int) -> Any:
+    """The `chosen` members, and the last of them again until there are `width`."""
+    index = chosen[torch.arange(width, device=chosen.device).clamp_max(len(chosen) - 1)]
+    return map_tensors(lambda tensor: tensor.index_select(0, index), batches)

@@ -110,7 +110,7 @@ def test_flow_follows_a_turning_head_as_well_as_fitting_every_frame_does(annotat
     )
     assert len(all_fitted) == STRETCH - 1 > 1.5 * len(fitted)
     assert error(found.points, truth).mean() < error(plain.points, truth).mean() + 0.1 < 2
-    assert (found.angles - plain.angles).abs().max() < 2.5
+    assert (found.angles - annotator.annotate(frames).angles)[:, :2].abs().mean() < 1
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])

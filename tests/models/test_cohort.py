@@ -11,9 +11,10 @@ from facegp.annotator import Annotator, annotate_people
 from facegp.enrolment.references import Reference
 from facegp.errors import InputError
 from facegp.fitting.fitter import Fitter
+from facegp.fitting.locator import Proposals
 from facegp.geometry.landmarks import Landmarks
 from facegp.io.config import configure
-from facegp.models.cohort import kind
+from facegp.models.cohort import Cohort, kind
 from facegp.workflows.assembly import make_fitter, make_modeller
 from tests.conftest import CPU
 from tests.people import error, shot
@@ -74,6 +75,19 @@ def test_people_s_faces_are_one_batch_and_come_out_as_they_do_alone(prior, choic
         assert together.status[index] == alone.status[0]
         assert_close(together.points[index], alone.points[0], atol=0.05, rtol=0)
         assert_close(together.angles[index], alone.angles[0], atol=0.1, rtol=0)
+
+
+def test_a_person_with_many_faces_does_not_swell_the_others_batches(modeller):
+    def shifted(model, faces):
+        widths.append(len(faces.image))
+        return Proposals(faces.image, faces.anchors + model.anchors[0])
+
+    models, widths = modeller.many([[shot(person).reference] for person in range(3)]), []
+    own = [models[person] for person in [1] * 20 + [0, 2, 0, 0] + [1] * 20]
+    faces = Proposals(torch.arange(44), torch.rand(44, 5, 2))
+    found = Cohort.of(own).map(shifted, faces, appearance=False)
+    assert sorted(widths) == [3, 40] and found.image.tolist() == list(range(44))
+    assert_close(found.anchors, faces.anchors + torch.stack([model.anchors[0] for model in own]))
 
 
 def test_two_people_in_one_photo_are_each_found_as_themselves(modeller, fitter):
