@@ -99,7 +99,7 @@ def corruptions(root: Path, _: Path, *overrides: str) -> None:
     config = configure("audit", overrides)
     prior, labeller = make_prior(config, torch.device("cpu")), build(config.labeller)
     with torch.no_grad():
-        seen = [look(example, prior, labeller) for example in examples]
+        seen = list(look(examples, prior, labeller))
     for known in (markup, None):
         findings = [row.finding for row in check(examples, seen, prior, known)]
         first = sorted(range(len(findings)), key=lambda index: -findings[index].score)[: len(planted)]
