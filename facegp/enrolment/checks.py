@@ -22,9 +22,6 @@ class Sighting:
     anchors: Tensor  # [5, 2]
     contours: Tensor  # [N, 2], the prior's landmarks
 
-    def to(self, like: Tensor) -> "Sighting":
-        return Sighting(self.anchors.to(like), self.contours.to(like))
-
     def remoteness(self, points: Tensor) -> Tensor:
         """The median distance of points [Q, 2] from the face's centre."""
         return face_frame(self.anchors).inverse()(points).norm(dim=-1).median()

@@ -41,7 +41,8 @@ def _in_one_album(sought: list[Sought], prior: Prior, labeller: Fitter) -> list[
         contours = _contours(album, faces, prior, labeller)
         for index, anchors, own in zip(faces.image.tolist(), faces.anchors, contours, strict=True):
             if wanted[index]:
-                seen[index].append(face := Sighting(anchors, own).to(sought[index].points))
+                like = sought[index].points
+                seen[index].append(face := Sighting(anchors.to(like), own.to(like)))
                 if sought[index].is_sure(face):
                     seen[index], wanted[index] = [face], False
     return [_nearest(faces, each.points) for faces, each in zip(seen, sought, strict=True)]
@@ -55,6 +56,4 @@ def _contours(album: Album, faces: Faces, prior: Prior, labeller: Fitter) -> Ten
 
 
 def _nearest(faces: list[Sighting], points: Tensor) -> Sighting | None:
-    if len(faces) == 1:
-        return faces[0]
     return min(faces, key=lambda face: float(face.remoteness(points).detach()), default=None)

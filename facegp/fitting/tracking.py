@@ -70,15 +70,16 @@ class _Tracker:
     def _search(self, due: Tensor) -> None:
         found = self.fitter.annotate(self.cohort[due], Album.of(self.frames.index_select(0, due)))
         self.result = self.result.put(due, found)
-        if len(good := due[found.verdict == Verdict.OK]):
+        if self.fitter.flow is not None and len(good := due[found.verdict == Verdict.OK]):
             self._remember(good, self._chips(good, self.result.shape[good]))
 
     def _from_guess(self, before: Tensor, due: Tensor, after: Tensor) -> None:
         """A frame with one good neighbour has it both `before` and `after`."""
         share = ((due - before) / (after - before).clamp_min(1)).clamp(0, 1).to(self.patches)
         guess = self.result[before].blended(self.result[after], share)
-        chips, shapes, carried = self._chips(due, guess.shape), guess.shape, torch.zeros_like(guess.fitted)
+        chips, shapes, carried = None, guess.shape, torch.zeros_like(guess.fitted)
         if self.fitter.flow is not None:
+            chips = self._chips(due, guess.shape)
             earlier, later = (
                 flow.Neighbour(self.result.shape[n], self.patches.index_select(0, n)) for n in (before, after)
             )
@@ -90,7 +91,7 @@ class _Tracker:
         far = (due - before).abs() >= FAR
         self._follow(due, shapes, ~carried & ~far, self.fitter.follow)
         self._follow(due, shapes, ~carried & far, self.fitter.leap or self.fitter.follow)
-        if (after - before != 2).any():  # or no frame is left that would have these for neighbours
+        if chips is not None and (after - before != 2).any():  # or none is left to have these for neighbours
             self._remember(due, chips)
 
     def _follow(self, due: Tensor, shapes: Tensor, chosen: Tensor, search: Search) -> None:

@@ -1,6 +1,5 @@
 """What each point of a labelling scheme means."""
 
-import math
 from dataclasses import dataclass, field
 
 import torch
@@ -91,10 +90,7 @@ class Markup:
 
     def anchor_points(self, points: Tensor) -> Tensor:
         """Points [..., N, 2 or 3] to anchors [..., 5, 2 or 3], in the order of `ANCHORS`."""
-        members = [self.anchors[name] for name in ANCHORS]
-        count = math.lcm(*map(len, members))  # repeated to one length, they take a single lookup
-        index = torch.tensor([own * (count // len(own)) for own in members], device=points.device)
-        return points[..., index, :].mean(-2)
+        return torch.stack([points[..., self.anchors[name], :].mean(-2) for name in ANCHORS], -2)
 
     def eye_distance(self, points: Tensor) -> Tensor:
         """Points [..., N, 2] to the distance [...] between the outer eye corners."""

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
+from facegp.batching import in_slices
 from facegp.geometry.similarity import Similarity
 from facegp.tensors import joined
 
@@ -53,13 +54,13 @@ class Pyramid:
         low, high = corners.nan_to_num().flatten(0, 1).floor().clamp_min(0).minimum(last).aminmax(dim=0)
         left, top, right, bottom = (torch.cat([low, high + 2]).long() << (number - made)).tolist()
         region = self.octaves[made][..., top:bottom, left:right]
-        to_region, most = Similarity(to_octave.gain, to_octave.shift - low), _group(region)
-        return [
-            _resampled(
-                _reduced(_selected(region, image[some]), number - made).to(like), to_region[some], size
-            )
-            for some in (slice(first, first + most) for first in range(0, len(image), most))
-        ]
+        to_region = Similarity(to_octave.gain, to_octave.shift - low)
+
+        def cut(some: slice) -> Tensor:
+            pixels = _reduced(_selected(region, image[some]), number - made)
+            return _resampled(pixels.to(like), to_region[some], size)
+
+        return in_slices(cut, len(image), _group(region))
 
 
 def _group(images: Tensor) -> int:
